@@ -1,0 +1,146 @@
+// Whole columns of masks, and the single masks of pycocotools' `mask` module.
+#include <vector>
+
+#include "bindings/python_value.hpp"
+#include "core/parallel.hpp"
+#include "geometry/mask_geometry.hpp"
+
+namespace boxscore {
+namespace {
+
+constexpr size_t kPixelsPerTask = 1 << 20;
+
+py::dict rle_dict(Column<Index> edges, MaskSize size) {
+  py::list sides(2);
+  sides[0] = size.height;
+  sides[1] = size.width;
+  return py::dict("size"_a = sides, "counts"_a = py::bytes(edges_to_text(edges, size)));
+}
+
+// Each is an RLE, or a list of polygons in an image of the given size.
+void read_segmentations(py::handle segmentations, MaskSize image, Annotations& table) {
+  PythonValue list(segmentations);
+  const bool is_list = list.items([&](PythonValue& item) {
+    table.masks.push_back(records::read_mask(item, table));
+    if (table.masks.back().form == MaskForm::kAbsent) records::refuse("a mask", item);
+    if (table.masks.back().form == MaskForm::kPolygons) table.masks.back().size = image;
+  });
+  if (!is_list) records::refuse("a list of masks", list);
+}
+
+std::vector<DecodedMask> decode_all(py::handle segmentations, MaskSize image = {}) {
+  Annotations table;
+  read_segmentations(segmentations, image, table);
+  MaskDecoder decoder;
+  std::vector<DecodedMask> masks(table.masks.size());
+  for (size_t i = 0; i < masks.size(); ++i) {
+    masks[i].size = table.masks[i].size;
+    decoder.decode({table.masks, table.mask_data}, i, masks[i].edges);
+  }
+  return masks;
+}
+
+MaskSize common_size(const std::vector<DecodedMask>& masks) {
+  for (const DecodedMask& mask : masks) {
+    if (mask.size != masks[0].size) {
+      throw InputError("the masks differ in size: " + masks[0].size.describe() + " and " +
+                       mask.size.describe());
+    }
+  }
+  return masks.empty() ? MaskSize() : masks[0].size;
+}
+
+// `pixels` is (masks, width, height), so each mask lies column by column.
+py::list encode(const py::array_t<std::uint8_t, py::array::c_style>& pixels, int threads) {
+  const MaskSize size = checked_size(double(pixels.shape(2)), double(pixels.shape(1)));
+  const auto all = column<std::uint8_t>(pixels);
+  std::vector<Edges> masks(static_cast<size_t>(pixels.shape(0)));
+  without_gil([&] {
+    parallel_slices(masks.size(), ceil_div(kPixelsPerTask, size.pixels() + 1), threads,
+                    [&](Range part) {
+                      for (size_t i = part.begin; i < part.end; ++i) {
+                        edges_from_pixels(all.subspan(i * size.pixels(), size.pixels()), masks[i]);
+                      }
+                    });
+  });
+  py::list rles;
+  for (const Edges& edges : masks) rles.append(rle_dict(edges, size));
+  return rles;
+}
+
+py::array decode(py::handle rles) {
+  const auto masks = decode_all(rles);
+  const MaskSize size = common_size(masks);
+  py::array_t<std::uint8_t> pixels = py::module_::import("numpy").attr("zeros")(
+      py::make_tuple(size.height, size.width, masks.size()), "uint8", "F");
+  for (size_t i = 0; i < masks.size(); ++i)
+    paint(masks[i].edges, pixels.mutable_data() + i * size.pixels());
+  return std::move(pixels);
+}
+
+py::dict merge(py::handle rles, bool intersect) {
+  auto masks = decode_all(rles);
+  const MaskSize size = common_size(masks);
+  if (masks.empty())
+    return py::dict("size"_a = py::list(py::make_tuple(0, 0)), "counts"_a = py::bytes());
+  Edges merged;
+  for (size_t i = 1; i < masks.size(); ++i) {
+    combine(masks[0].edges, masks[i].edges, intersect, merged);
+    std::swap(masks[0].edges, merged);
+  }
+  return rle_dict(masks[0].edges, size);
+}
+
+py::array iou(py::handle found, py::handle wanted, py::handle covering) {
+  const auto rows = decode_all(found), columns = decode_all(wanted);
+  const auto crowds = column<std::uint8_t>(covering);
+  py::array_t<double, py::array::f_style> matrix({rows.size(), columns.size()});
+  double* const out = matrix.mutable_data();
+  without_gil([&] { mask_iou_matrix(rows, columns, crowds, out); });
+  return std::move(matrix);
+}
+
+}  // namespace
+
+void bind_masks(py::module_& module) {
+  module.def("read_masks", [](py::handle segmentations) {
+    Annotations table;
+    read_segmentations(segmentations, {}, table);
+    return py::make_tuple(to_numpy<std::uint8_t>(std::move(table.masks)),
+                          to_numpy(std::move(table.mask_data)));
+  });
+  module.def("measure_masks", [](py::handle column, bool with_boxes, int threads) {
+    const Masks masks = masks_from(column);
+    Buffer<double> boxes(with_boxes ? 4 * masks.records.size() : 0);
+    auto extents = without_gil([&] { return measure_masks(masks, boxes.data(), threads); });
+    return py::make_tuple(to_numpy<Index>(std::move(extents)), to_numpy(std::move(boxes)));
+  });
+  module.def("find_stray_polygons",
+             [](py::handle masks) { return to_numpy(find_stray_polygons(masks_from(masks))); });
+
+  module.def("rle_encode", &encode);
+  module.def("rle_decode", &decode);
+  module.def("rle_merge", &merge);
+  module.def("rle_iou", &iou);
+  module.def("rle_compress", [](py::handle segmentations, double height, double width) {
+    py::list rles;
+    for (const DecodedMask& mask : decode_all(segmentations, checked_size(height, width))) {
+      rles.append(rle_dict(mask.edges, mask.size));
+    }
+    return rles;
+  });
+  module.def("rle_areas", [](py::handle rles) {
+    Buffer<Index> areas;
+    for (const DecodedMask& mask : decode_all(rles))
+      areas.push_back(static_cast<Index>(mask_area(mask.edges)));
+    return to_numpy(std::move(areas));
+  });
+  module.def("rle_boxes", [](py::handle rles) {
+    Buffer<double> boxes;
+    for (const DecodedMask& mask : decode_all(rles))
+      boxes.append(bounding_xywh(mask.edges, mask.size));
+    return to_numpy(std::move(boxes));
+  });
+}
+
+}  // namespace boxscore

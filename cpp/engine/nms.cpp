@@ -1,0 +1,237 @@
+#include "engine/nms.hpp"
+
+#include <cmath>
+#include <queue>
+
+#include "core/dispatch.hpp"
+#include "core/parallel.hpp"
+#include "engine/lanes.hpp"
+#include "geometry/box_index.hpp"
+
+namespace boxscore {
+namespace {
+
+constexpr size_t kRowsPerTask = 4096;
+constexpr size_t kMostWithoutIndex = 4;
+
+// T is the boxes' own type: torchvision computes float32 boxes in float32.
+template <class T>
+class ImageSuppressor {
+ public:
+  ImageSuppressor(const Scored& predictions, size_t class_count, const Boxes& boxes,
+                  const NmsRules& rules, Suppressed& out)
+      : predictions_(predictions), input_(boxes), rules_(rules), out_(out), ends_(class_count, 0) {}
+
+  void suppress_image(size_t image) {
+    rank_image(predictions_, image, input_.values, sorter_, ranked_);
+    const std::uint64_t last_key = falling_key(rules_.min_score);
+    while (!ranked_.empty() && ranked_.back().key > last_key) ranked_.resize(ranked_.size() - 1);
+    arrange_by_class();
+    alive_.assign(ranked_.size(), static_cast<Survival>(lowest_lanes(rules_.thresholds.size())));
+    if (rules_.decay == Decay::kHard) {
+      vectorised([&] {
+        for (const Range run : runs_) suppress_run(run);
+      });
+    } else {
+      soften_image();
+    }
+    write_survivors(image);
+  }
+
+ private:
+  // Lays the boxes out class by class, each still by falling score. The tags become their slots.
+  void arrange_by_class() {
+    runs_.clear();
+    classes_.resize(ranked_.size() + 1);
+    size_t class_count = 0;
+    for (SortItem& item : ranked_) {
+      if (!rules_.by_class) item.tag = 0;
+      classes_[class_count] = item.tag;
+      class_count += ends_[item.tag]++ == 0;
+    }
+    classes_.resize(class_count);
+    Index total = 0;
+    for (const Index label : classes_) {
+      const Index count = std::exchange(ends_[label], total);
+      if (count > 1) runs_.push_back({total, size_t{total} + count});
+      total += count;
+    }
+    boxes_.resize(ranked_.size());
+    const Boxes input = input_;
+    for (SortItem& item : ranked_) {
+      item.tag = ends_[item.tag]++;
+      boxes_[item.tag] = input.load<T>(item.index, {});
+    }
+    for (const Index label : classes_) ends_[label] = 0;
+  }
+
+  BoxIndex::Tree index_run(Range run) {
+    index_.clear();
+    return index_.add(Column<Box<T>>(&boxes_[run.begin], run.size()));
+  }
+
+  void suppress_run(Range run) {
+    const Box<T>* const boxes = &boxes_[run.begin];
+    Survival* const alive = &alive_[run.begin];
+    const Column<double> thresholds = rules_.thresholds;
+    const bool indexed = run.size() > kMostWithoutIndex;
+    const BoxIndex::Tree tree = indexed ? index_run(run) : BoxIndex::Tree();
+    const Reach reach(thresholds.front(), 0, false);
+    for (size_t kept = 0; kept + 1 < run.size(); ++kept) {
+      if (kept % 4096 == 4095) check_interrupt();
+      const Survival winning = alive[kept];
+      if (winning == 0) continue;
+      const auto compete = [&](size_t other) {
+        if (other <= kept || (alive[other] & winning) == 0) return;
+        const double overlap = iou(boxes[kept], boxes[other], false);
+        size_t exceeded = 0;
+        for (const double threshold : thresholds) exceeded += overlap > threshold;
+        alive[other] &= ~(winning & static_cast<Survival>((Word{1} << exceeded) - 1));
+      };
+      if (indexed) {
+        index_.search(tree, reach.around(boxes[kept]), kept + 1, compete);
+      } else {
+        for (size_t other = kept + 1; other < run.size(); ++other) compete(other);
+      }
+    }
+  }
+
+  void soften_image() {
+    scores_.resize(ranked_.size());
+    for (const SortItem& item : ranked_) scores_[item.tag] = predictions_.scores[item.index];
+    for (const Range run : runs_) soften_run(run);
+    for (SortItem& item : ranked_) {
+      out_.scores[item.index] = scores_[item.tag];
+      item.key = falling_key(scores_[item.tag]);
+      alive_[item.tag] = scores_[item.tag] >= rules_.min_score;
+    }
+    sorter_.sort(ranked_);
+  }
+
+  // Scores only fall, so a stale entry of the queue is put back when it comes up.
+  void soften_run(Range run) {
+    const Box<T>* const boxes = &boxes_[run.begin];
+    double* const scores = &scores_[run.begin];
+    Survival* const waiting = &alive_[run.begin];
+    const double threshold = rules_.decay == Decay::kLinear ? rules_.thresholds.front() : 0;
+    const BoxIndex::Tree tree = index_run(run);
+    const Reach reach(threshold, 0, false);
+    using Entry = std::pair<std::uint64_t, size_t>;
+    std::priority_queue<Entry, std::vector<Entry>, std::greater<>> queue;
+    for (size_t i = 0; i < run.size(); ++i) queue.emplace(falling_key(scores[i]), i);
+    for (size_t step = 1; !queue.empty(); ++step) {
+      if (step % 256 == 0) check_interrupt();
+      const auto [key, best] = queue.top();
+      queue.pop();
+      if (!waiting[best]) continue;
+      if (key != falling_key(scores[best])) {
+        queue.emplace(falling_key(scores[best]), best);
+        continue;
+      }
+      waiting[best] = 0;
+      const Box<T> winner = boxes[best];
+      index_.search(tree, reach.around(winner), 0, [&](size_t other) {
+        if (!waiting[other]) return;
+        const double overlap = iou(winner, boxes[other], false);
+        if (overlap <= threshold) return;
+        scores[other] *= rules_.decay == Decay::kLinear
+                             ? 1 - overlap
+                             : std::exp(-overlap * overlap / rules_.sigma);
+        waiting[other] = scores[other] >= rules_.min_score;
+      });
+    }
+  }
+
+  void write_survivors(size_t image) {
+    const size_t threshold_count = rules_.thresholds.size();
+    if (ranked_.size() > rules_.max_per_image && threshold_count > 1) {
+      std::array<size_t, 32> kept{};
+      for (const SortItem& item : ranked_) {
+        for (size_t t = 0; t < threshold_count; ++t) {
+          kept[t] += alive_[item.tag] >> t & 1;
+          if (kept[t] > rules_.max_per_image) alive_[item.tag] &= ~(Survival{1} << t);
+        }
+      }
+    }
+    const size_t begin = out_.groups.begins[image];
+    size_t count = 0;
+    for (const SortItem& item : ranked_) {
+      out_.groups.order[begin + count] = item.index;
+      if (threshold_count > 1) out_.survivals[begin + count] = alive_[item.tag];
+      count += alive_[item.tag] != 0;
+    }
+    if (threshold_count == 1) count = std::min(count, rules_.max_per_image);
+    out_.groups.ends[image] = static_cast<Index>(begin + count);
+  }
+
+  const Scored& predictions_;
+  const Boxes input_;
+  const NmsRules rules_;
+  Suppressed& out_;
+  Sorter sorter_;
+  BoxIndex index_;
+  Buffer<SortItem> ranked_;
+  Buffer<Index> ends_, classes_;
+  Buffer<Range> runs_;
+  Buffer<Box<T>> boxes_;
+  Buffer<Survival> alive_;
+  Buffer<double> scores_;
+};
+
+// Groups with room for all of each image's rows, and no ends yet.
+OwnedGroups room_for(const Groups& groups) {
+  OwnedGroups room{Buffer<Index>(groups.images()), Buffer<Index>(groups.images()), {}};
+  size_t total = 0;
+  for (size_t image = 0; image < groups.images(); ++image) {
+    room.begins[image] = static_cast<Index>(total);
+    total += groups.count(image);
+  }
+  room.order.resize(total);
+  return room;
+}
+
+std::vector<Range> image_tasks(const Groups& groups, size_t rows) {
+  return balanced_ranges(groups.images(), rows,
+                         [&](size_t image) { return 1 + groups.count(image); });
+}
+
+}  // namespace
+
+Suppressed suppress(const Scored& predictions, size_t class_count, const Boxes& boxes,
+                    const NmsRules& rules, int threads) {
+  Suppressed out{room_for(predictions.groups), {}, {}};
+  if (rules.thresholds.size() > 1) out.survivals.resize(out.groups.order.size());
+  if (rules.decay != Decay::kHard) out.scores.assign(predictions.scores.rows, 0);
+  const auto parts = image_tasks(predictions.groups, kRowsPerTask);
+  const auto work = [&]<class T>(Tasks& tasks, T) {
+    ImageSuppressor<T> suppressor(predictions, std::max<size_t>(class_count, 1), boxes, rules, out);
+    while (const auto task = tasks.next()) {
+      for (size_t image = parts[*task].begin; image < parts[*task].end; ++image) {
+        suppressor.suppress_image(image);
+      }
+    }
+  };
+  run_tasks(parts.size(), threads, [&](Tasks& tasks) {
+    boxes.values.is_float32 ? work(tasks, float()) : work(tasks, double());
+  });
+  return out;
+}
+
+OwnedGroups select_survivors(const Groups& groups, Column<Survival> survivals, size_t threshold,
+                             int threads) {
+  OwnedGroups kept = room_for(groups);
+  const auto parts = image_tasks(groups, 32 * kRowsPerTask);
+  parallel_for(parts.size(), threads, [&](size_t task) {
+    for (size_t image = parts[task].begin; image < parts[task].end; ++image) {
+      Index end = kept.begins[image];
+      for (size_t place = groups.begins[image], last = groups.ends[image]; place < last; ++place) {
+        kept.order[end] = groups.order[place];
+        end += survivals[place] >> threshold & 1;
+      }
+      kept.ends[image] = end;
+    }
+  });
+  return kept;
+}
+
+}  // namespace boxscore

@@ -1,0 +1,160 @@
+#include "geometry/rle.hpp"
+
+#include <cmath>
+
+namespace boxscore {
+namespace {
+
+// The text form gives five bits a character, lowest first, counted from '0'.
+constexpr unsigned kValueBits = 0x1F;
+constexpr unsigned kSignBit = 0x10;
+constexpr unsigned kMoreBit = 0x20;
+constexpr int kLongestNumber = 35;
+
+[[noreturn]] void refuse_total(MaskSize size, const char* problem) {
+  throw InputError(std::string("the RLE runs ") + problem + " the " +
+                   std::to_string(size.pixels()) + " pixels of size " + size.describe());
+}
+
+// `ends` holds where each run ends, the last of them at `total`.
+void finish(Edges& ends, size_t count, std::uint64_t total, MaskSize size) {
+  if (total > size.pixels()) refuse_total(size, "add up to more than");
+  if (total < size.pixels()) refuse_total(size, "add up to less than");
+  ends.resize(count / 2 * 2);
+}
+
+}  // namespace
+
+MaskSize checked_size(double height, double width) {
+  const auto valid = [](double side) { return side >= 0 && side == std::floor(side); };
+  if (!valid(height) || !valid(width)) throw InputError("a mask size must be two whole numbers");
+  if (std::max({height, width, height * width}) >= kNone) {
+    throw InputError("the mask size is past the limit of 4,294,967,294 pixels");
+  }
+  return {static_cast<Index>(height), static_cast<Index>(width)};
+}
+
+void edges_from_text(std::string_view text, MaskSize size, Edges& edges) {
+  edges.resize(text.size());
+  Index* const ends = edges.data();
+  size_t count = 0;
+  std::uint64_t total = 0;
+  std::int64_t last = 0, before_last = 0;
+  unsigned seen = 0;
+  for (size_t at = 0; at < text.size();) {
+    unsigned digit = static_cast<unsigned char>(text[at++]) - unsigned{'0'};
+    std::int64_t run = digit & kValueBits;
+    int bits = 5;
+    for (seen |= digit; digit & kMoreBit; seen |= digit, bits += 5) {
+      if (seen > 63) break;
+      if (at == text.size() || bits == kLongestNumber) {
+        throw InputError("the RLE counts hold a number that does not end");
+      }
+      digit = static_cast<unsigned char>(text[at++]) - unsigned{'0'};
+      run |= std::int64_t{digit & kValueBits} << bits;
+    }
+    run -= std::int64_t{digit & kSignBit} << (bits - 4);
+    // From the fourth on, a run is stored as its difference from the one two back.
+    if (count > 2) run += before_last;
+    if (seen > 63 || static_cast<std::uint64_t>(run) > kNone) [[unlikely]] {
+      if (seen <= 63) refuse_total(size, "hold a length that does not fit");
+      throw InputError(
+          "the RLE counts hold a character outside '0' to 'o' (were they written with str(bytes) "
+          "instead of bytes.decode()?)");
+    }
+    before_last = std::exchange(last, run);
+    total += static_cast<std::uint64_t>(run);
+    ends[count++] = static_cast<Index>(total);
+  }
+  finish(edges, count, total, size);
+}
+
+void edges_from_runs(Column<Index> runs, MaskSize size, Edges& edges) {
+  edges.resize(runs.size());
+  std::uint64_t total = 0;
+  for (size_t i = 0; i < runs.size(); ++i) edges[i] = static_cast<Index>(total += runs[i]);
+  finish(edges, runs.size(), total, size);
+}
+
+void edges_from_pixels(Column<std::uint8_t> pixels, Edges& edges) {
+  edges.clear();
+  std::uint8_t value = 0;
+  for (size_t at = 0; at < pixels.size(); ++at) {
+    const std::uint64_t eight_same = value * std::uint64_t{0x0101010101010101};
+    while (at + 8 < pixels.size() && std::memcmp(&pixels[at], &eight_same, 8) == 0) at += 8;
+    if (pixels[at] != value) {
+      edges.push_back(static_cast<Index>(at));
+      value = pixels[at];
+    }
+  }
+  if (edges.size() % 2 == 1) edges.push_back(static_cast<Index>(pixels.size()));
+}
+
+std::string edges_to_text(Column<Index> edges, MaskSize size) {
+  const auto pixels = static_cast<Index>(size.pixels());
+  const bool ends_in_background = edges.empty() || edges.back() < pixels;
+  const auto run = [&](size_t i) {
+    return std::int64_t{i < edges.size() ? edges[i] : pixels} - (i > 0 ? edges[i - 1] : 0);
+  };
+  std::string text;
+  for (size_t i = 0; i < edges.size() + ends_in_background; ++i) {
+    std::int64_t rest = run(i) - (i > 2 ? run(i - 2) : 0);
+    for (bool more = true; more;) {
+      const auto digit = static_cast<unsigned>(rest & kValueBits);
+      rest >>= 5;
+      more = rest != (digit & kSignBit ? -1 : 0);
+      text.push_back(static_cast<char>('0' + digit + (more ? kMoreBit : 0)));
+    }
+  }
+  return text;
+}
+
+void paint(Column<Index> edges, std::uint8_t* pixels) {
+  for (size_t i = 0; i < edges.size(); i += 2) {
+    std::fill(pixels + edges[i], pixels + edges[i + 1], std::uint8_t{1});
+  }
+}
+
+std::uint64_t mask_area(Column<Index> edges) {
+  Index area = 0;
+  for (size_t i = 0; i < edges.size(); i += 2) area += edges[i + 1] - edges[i];
+  return area;
+}
+
+std::uint64_t shared_area(Column<Index> a, Column<Index> b) {
+  std::int64_t shared = 0;
+  for (size_t i = 0, j = 0; i < a.size() && j < b.size();) {
+    const std::int64_t a_end = a[i + 1], b_end = b[j + 1];
+    shared += std::max<std::int64_t>(0, std::min(a_end, b_end) - std::max(a[i], b[j]));
+    i += 2 * size_t{a_end <= b_end};
+    j += 2 * size_t{a_end > b_end};
+  }
+  return static_cast<std::uint64_t>(shared);
+}
+
+std::array<double, 4> bounding_xywh(Column<Index> edges, MaskSize size) {
+  Index left = kNone, top = kNone, right = 0, bottom = 0;
+  for (size_t i = 0; i < edges.size(); i += 2) {
+    if (edges[i] == edges[i + 1]) continue;
+    const Index first = edges[i], last = edges[i + 1] - 1;
+    const bool wraps = first / size.height != last / size.height;
+    left = std::min(left, first / size.height);
+    right = last / size.height;
+    top = std::min(top, wraps ? 0 : first % size.height);
+    bottom = std::max(bottom, wraps ? size.height - 1 : last % size.height);
+  }
+  if (left == kNone) return {};
+  return {double(left), double(top), double(right - left + 1), double(bottom - top + 1)};
+}
+
+void combine(Column<Index> a, Column<Index> b, bool intersect, Edges& out) {
+  out.clear();
+  for (size_t i = 0, j = 0; i < a.size() || j < b.size();) {
+    const Index at = std::min(i < a.size() ? a[i] : kNone, j < b.size() ? b[j] : kNone);
+    while (i < a.size() && a[i] == at) ++i;
+    while (j < b.size() && b[j] == at) ++j;
+    if (((intersect ? i & j : i | j) & 1) != out.size() % 2) out.push_back(at);
+  }
+}
+
+}  // namespace boxscore

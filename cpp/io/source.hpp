@@ -1,0 +1,24 @@
+// Bytes that any thread can read a part of: a file, or memory that the caller owns.
+#pragma once
+
+#include "core/buffer.hpp"
+
+namespace boxscore {
+
+class Source {
+ public:
+  // The descriptor stays the caller's to close.
+  Source(int descriptor, size_t size) : descriptor_(descriptor), size_(size) {}
+  explicit Source(Column<char> memory) : memory_(memory.data()), size_(memory.size()) {}
+
+  size_t size() const { return size_; }
+  void read(Range range, char* out) const;
+  Buffer<char> read_all(int threads) const;
+
+ private:
+  int descriptor_ = -1;
+  const char* memory_ = nullptr;
+  size_t size_;
+};
+
+}  // namespace boxscore
