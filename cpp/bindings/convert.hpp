@@ -6,6 +6,7 @@
 
 #include "core/keys.hpp"
 #include "engine/groups.hpp"
+#include "engine/outcomes.hpp"
 #include "geometry/box.hpp"
 #include "geometry/masks.hpp"
 #include "geometry/similarity.hpp"
@@ -16,9 +17,11 @@ namespace py = pybind11;
 using namespace pybind11::literals;
 
 void bind_io(py::module_& module);
+void bind_text(py::module_& module);
 void bind_geometry(py::module_& module);
 void bind_masks(py::module_& module);
 void bind_engine(py::module_& module);
+void bind_eval_images(py::module_& module);
 
 // A geometry together with the arrays that it reads.
 struct BoundGeometry {
@@ -59,6 +62,11 @@ inline Numbers numbers(py::handle object) {
   return strided(py::reinterpret_borrow<py::array>(object));
 }
 
+template <class T>
+T field(py::handle object, const char* name) {
+  return object.attr(name).cast<T>();
+}
+
 // The position of a string among `names`, as an enum in the same order.
 template <class Enum>
 Enum named(py::handle object, std::initializer_list<std::string_view> names) {
@@ -83,6 +91,19 @@ inline Groups groups_from(py::handle triple) {
 
 inline Masks masks_from(py::handle masks) {
   return {column<MaskRecord>(masks.attr("records")), column<std::uint8_t>(masks.attr("data"))};
+}
+
+inline Lanes lanes_from(py::handle layout) {
+  return {field<size_t>(layout, "threshold_count"), field<size_t>(layout, "range_count")};
+}
+
+inline SizeCells cells_from(py::handle layout) {
+  return {column<double>(layout.attr("bounds")), column<std::uint8_t>(layout.attr("in_range"))};
+}
+
+inline MatchColumns<Column> matches_from(py::handle outcomes) {
+  return {column<Index>(outcomes.attr("match_predictions")), column<Index>(outcomes.attr("match_objects")),
+          column<Word>(outcomes.attr("match_hits")), column<Word>(outcomes.attr("match_excused"))};
 }
 
 // Hands the memory over without a copy. `As` is the element type that NumPy sees.

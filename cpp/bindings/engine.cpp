@@ -1,16 +1,14 @@
 #include "bindings/convert.hpp"
 #include "engine/accumulator.hpp"
+#include "engine/bootstrap.hpp"
+#include "engine/digest.hpp"
+#include "engine/excuses.hpp"
 #include "engine/matcher.hpp"
 #include "engine/nms.hpp"
 #include "engine/overlaps.hpp"
 
 namespace boxscore {
 namespace {
-
-template <class T>
-T field(py::handle object, const char* name) {
-  return object.attr(name).cast<T>();
-}
 
 Scored scored_from(py::handle rows) {
   return {groups_from(rows.attr("groups")), numbers(rows.attr("scores")),
@@ -22,22 +20,11 @@ Objects objects_from(py::handle objects) {
           column<std::uint8_t>(objects.attr("roles")), field<size_t>(objects, "class_count")};
 }
 
-Lanes lanes_from(py::handle layout) {
-  return {field<size_t>(layout, "threshold_count"), field<size_t>(layout, "range_count")};
-}
-
-SizeCells cells_from(py::handle layout) {
-  return {column<double>(layout.attr("bounds")), column<std::uint8_t>(layout.attr("in_range"))};
-}
-
 OutcomeView outcomes_from(py::handle outcomes, py::handle order, size_t class_count) {
   return {column<double>(outcomes.attr("scores")),
           column<Index>(outcomes.attr("labels")),
           column<Kind>(outcomes.attr("kinds")),
-          {column<Index>(outcomes.attr("match_predictions")),
-           {},
-           column<Word>(outcomes.attr("match_hits")),
-           column<Word>(outcomes.attr("match_excused"))},
+          matches_from(outcomes),
           column<Range>(order),
           class_count};
 }
@@ -78,7 +65,7 @@ py::dict run_match(py::handle rows, py::handle objects, const BoundGeometry& geo
       "object_cells"_a = give(out.object_cells), "object_rows"_a = give(out.object_rows),
       "match_predictions"_a = give(out.matches.predictions),
       "match_objects"_a = give(out.matches.objects), "match_hits"_a = give(out.matches.hits),
-      "match_excused"_a = give(out.matches.excused));
+      "match_excused"_a = give(out.matches.excused), "inverted"_a = give(out.inverted));
 }
 
 py::tuple run_accumulate(py::handle outcomes, py::handle order, const py::array& objects,
@@ -95,6 +82,46 @@ py::tuple run_accumulate(py::handle outcomes, py::handle order, const py::array&
   Accumulation out = without_gil([&] { return accumulate(view, counts, rules, threads); });
   return py::make_tuple(to_numpy(std::move(out.precision)), to_numpy(std::move(out.scores)),
                         to_numpy(std::move(out.hits)), to_numpy(std::move(out.sizes)));
+}
+
+py::tuple run_rank(py::handle outcomes, py::handle order, size_t class_count, int threads) {
+  OutcomeView view = outcomes_from(outcomes, order, class_count);
+  if (class_count == 1) view.labels = {};
+  auto [ranked, starts] = without_gil([&] { return rank_predictions(view, threads); });
+  return py::make_tuple(to_numpy(std::move(ranked)), to_numpy(std::move(starts)));
+}
+
+py::array run_reweigh(py::handle judged, const py::array& weights, py::handle reading,
+                      py::handle mixtures, int threads) {
+  const auto indices = [&](const char* name) { return column<Index>(judged.attr(name)); };
+  const JudgedRanking ranking{indices("starts"), indices("images"), column<std::uint8_t>(judged.attr("hits")),
+                              column<double>(judged.attr("scores")), indices("object_starts"), indices("object_images")};
+  const auto counts = column<std::uint8_t>(weights);
+  const auto images = static_cast<size_t>(weights.shape(1));
+  const ReadingRule rule = reading_from(reading);
+  const auto mixes = column<double>(mixtures);
+  return to_numpy(without_gil([&] { return reweigh(ranking, counts, images, rule, mixes, threads); }));
+}
+
+py::array run_find_excused(py::handle rows, py::handle regions, size_t class_count, int threads) {
+  const Scored scored = scored_from(rows);
+  const Boxes boxes = boxes_from(rows.attr("boxes"));
+  const IgnoreRegions input{groups_from(regions.attr("groups")), column<Index>(regions.attr("outline_starts")),
+                            column<double>(regions.attr("outlines")), column<Index>(regions.attr("class_sets")),
+                            column<std::uint8_t>(regions.attr("class_in_set")), class_count,
+                            field<bool>(regions, "by_center"), field<double>(regions, "min_coverage")};
+  return to_numpy(without_gil([&] { return find_excused(scored, boxes, input, threads); }));
+}
+
+py::array run_digest(py::handle rows, py::handle objects, py::handle classes) {
+  const Scored predictions = scored_from(rows);
+  const Objects truth = objects_from(objects);
+  const auto class_digests = column<std::uint64_t>(classes);
+  Buffer<std::uint64_t> digests(predictions.groups.images(), 0);
+  add_digests(predictions, boxes_from(rows.attr("boxes")), class_digests, digests.data());
+  add_digests({truth.groups, numbers(objects.attr("areas")), truth.labels},
+              boxes_from(objects.attr("boxes")), class_digests, digests.data());
+  return to_numpy(std::move(digests));
 }
 
 py::tuple run_suppress(py::handle rows, size_t class_count, py::handle thresholds, py::handle nms,
@@ -138,6 +165,16 @@ void bind_engine(py::module_& module) {
   });
   module.def("match", &run_match);
   module.def("accumulate", &run_accumulate);
+  module.def("rank", &run_rank);
+  module.def("reweigh", &run_reweigh);
+  module.attr("REPLICATES_AT_ONCE") = kReplicatesAtOnce;
+  module.def("find_excused", &run_find_excused);
+  module.def("digest_images", &run_digest);
+  module.def("find_repeats", [](py::handle rows, int threads) {
+    const Scored scored = scored_from(rows);
+    const Boxes boxes = boxes_from(rows.attr("boxes"));
+    return to_numpy(without_gil([&] { return find_repeats(scored, boxes, threads); }));
+  });
   module.def("suppress", &run_suppress);
   module.def("select_survivors", [](py::handle groups, py::handle survivals, size_t threshold,
                                     int threads) {

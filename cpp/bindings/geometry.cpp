@@ -12,7 +12,7 @@ Convention convention_from(py::handle convention) {
           convention.attr("epsilon").cast<double>(), convention.attr("float32").cast<bool>()};
 }
 
-py::array box_iou(py::handle a, py::handle b, py::handle covering, py::handle convention,
+py::array_t<double> box_iou(py::handle a, py::handle b, py::handle covering, py::handle convention,
                   int threads) {
   const Boxes rows = boxes_from(a), columns = boxes_from(b);
   const auto flags = column<std::uint8_t>(covering);
@@ -20,7 +20,7 @@ py::array box_iou(py::handle a, py::handle b, py::handle covering, py::handle co
   py::array_t<double> matrix({rows.values.rows, columns.values.rows});
   double* const out = matrix.mutable_data();
   without_gil([&] { box_iou_matrix(rows, columns, flags, rules, out, threads); });
-  return std::move(matrix);
+  return matrix;
 }
 
 }  // namespace

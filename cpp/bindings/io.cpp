@@ -108,6 +108,13 @@ py::dict check(size_t rows, py::handle images, py::handle classes, py::handle bo
                   "fingerprint"_a = checked.fingerprint);
 }
 
+py::tuple encode_ids(const py::array& ids, const std::string& name, int threads) {
+  ArrayColumns columns;
+  columns.rows = static_cast<size_t>(ids.size());
+  columns.images = id_column(ids, name.c_str());
+  return to_python(without_gil([&] { return check_arrays(columns, false, threads).images; }));
+}
+
 // A (descriptor, size) pair or an array of bytes.
 Source source_from(py::handle source) {
   if (!py::isinstance<py::tuple>(source)) {
@@ -140,6 +147,7 @@ void bind_io(py::module_& module) {
   module.def("read_annotations", &read_annotations);
   module.def("read_images", &read_images);
   module.def("encode_keys", &encode_keys);
+  module.def("encode_ids", &encode_ids);
   module.def("check_arrays", &check);
 }
 

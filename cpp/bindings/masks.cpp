@@ -50,16 +50,20 @@ MaskSize common_size(const std::vector<DecodedMask>& masks) {
   return masks.empty() ? MaskSize() : masks[0].size;
 }
 
-// `pixels` is (masks, width, height), so each mask lies column by column.
-py::list encode(const py::array_t<std::uint8_t, py::array::c_style>& pixels, int threads) {
-  const MaskSize size = checked_size(double(pixels.shape(2)), double(pixels.shape(1)));
-  const auto all = column<std::uint8_t>(pixels);
+// `pixels` is (masks, height, width). Each mask may lie row by row or column by column.
+py::list encode(py::array_t<std::uint8_t, 0> pixels, int threads) {
+  const MaskSize size = checked_size(double(pixels.shape(1)), double(pixels.shape(2)));
+  const bool by_column = pixels.strides(1) == 1 && pixels.strides(2) == pixels.shape(1);
+  if (!by_column) pixels = py::array_t<std::uint8_t, py::array::c_style>::ensure(pixels);
+  const std::uint8_t* const first = pixels.data();
+  const py::ssize_t stride = pixels.strides(0);
   std::vector<Edges> masks(static_cast<size_t>(pixels.shape(0)));
   without_gil([&] {
     parallel_slices(masks.size(), ceil_div(kPixelsPerTask, size.pixels() + 1), threads,
                     [&](Range part) {
                       for (size_t i = part.begin; i < part.end; ++i) {
-                        edges_from_pixels(all.subspan(i * size.pixels(), size.pixels()), masks[i]);
+                        const Column<std::uint8_t> mask(first + py::ssize_t(i) * stride, size.pixels());
+        by_column ? edges_from_columns(mask, masks[i]) : edges_from_rows(mask, size, masks[i]);
                       }
                     });
   });
@@ -68,14 +72,14 @@ py::list encode(const py::array_t<std::uint8_t, py::array::c_style>& pixels, int
   return rles;
 }
 
-py::array decode(py::handle rles) {
+auto decode(py::handle rles) {
   const auto masks = decode_all(rles);
   const MaskSize size = common_size(masks);
   py::array_t<std::uint8_t> pixels = py::module_::import("numpy").attr("zeros")(
       py::make_tuple(size.height, size.width, masks.size()), "uint8", "F");
   for (size_t i = 0; i < masks.size(); ++i)
     paint(masks[i].edges, pixels.mutable_data() + i * size.pixels());
-  return std::move(pixels);
+  return pixels;
 }
 
 py::dict merge(py::handle rles, bool intersect) {
@@ -91,13 +95,13 @@ py::dict merge(py::handle rles, bool intersect) {
   return rle_dict(masks[0].edges, size);
 }
 
-py::array iou(py::handle found, py::handle wanted, py::handle covering) {
+auto mask_iou(py::handle found, py::handle wanted, py::handle covering) {
   const auto rows = decode_all(found), columns = decode_all(wanted);
   const auto crowds = column<std::uint8_t>(covering);
   py::array_t<double, py::array::f_style> matrix({rows.size(), columns.size()});
   double* const out = matrix.mutable_data();
   without_gil([&] { mask_iou_matrix(rows, columns, crowds, out); });
-  return std::move(matrix);
+  return matrix;
 }
 
 }  // namespace
@@ -115,13 +119,17 @@ void bind_masks(py::module_& module) {
     auto extents = without_gil([&] { return measure_masks(masks, boxes.data(), threads); });
     return py::make_tuple(to_numpy<Index>(std::move(extents)), to_numpy(std::move(boxes)));
   });
+  module.def("take_masks", [](py::handle column_of_masks, py::handle rows) {
+    auto [records, data] = take_masks(masks_from(column_of_masks), column<Index>(rows));
+    return py::make_tuple(to_numpy<std::uint8_t>(std::move(records)), to_numpy(std::move(data)));
+  });
   module.def("find_stray_polygons",
              [](py::handle masks) { return to_numpy(find_stray_polygons(masks_from(masks))); });
 
   module.def("rle_encode", &encode);
   module.def("rle_decode", &decode);
   module.def("rle_merge", &merge);
-  module.def("rle_iou", &iou);
+  module.def("rle_iou", &mask_iou);
   module.def("rle_compress", [](py::handle segmentations, double height, double width) {
     py::list rles;
     for (const DecodedMask& mask : decode_all(segmentations, checked_size(height, width))) {

@@ -36,9 +36,11 @@ PYBIND11_MODULE(_core, module) {
   });
   module.def("use_instruction_set", &use_instruction_set);
   bind_io(module);
+  bind_text(module);
   bind_geometry(module);
   bind_masks(module);
   bind_engine(module);
+  bind_eval_images(module);
 }
 
 }  // namespace boxscore

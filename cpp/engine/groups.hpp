@@ -1,6 +1,8 @@
 // Which rows belong to each image, without moving them.
 #pragma once
 
+#include <vector>
+
 #include "core/numbers.hpp"
 #include "core/sort.hpp"
 
@@ -29,6 +31,9 @@ struct OwnedGroups {
 
 // Rows keep their order within an image.
 OwnedGroups group_by_image(const Coded& images, size_t image_count, int threads);
+
+// Consecutive images with about `rows` rows together.
+std::vector<Range> image_tasks(const Groups& groups, size_t rows);
 
 // What ranking an image's predictions takes.
 struct Scored {

@@ -63,7 +63,7 @@ class ImageMatcher {
     record_objects(objects);
     rank_image(predictions_.scored, image, predictions_.boxes.values, sorter_, ranked_);
     set_notes(image, true);
-    record_predictions();
+    record_predictions(image);
     set_notes(image, false);
     if (queries_.empty()) return;
 
@@ -113,7 +113,7 @@ class ImageMatcher {
   }
 
   // Most predictions end here, as the image has no object of their class.
-  void record_predictions() {
+  void record_predictions(size_t image) {
     const PredictionInput input = predictions_;
     const MatchRules rules = rules_;
     const bool plain = !rules.verified_only && !rules.drop_empty && input.excused.empty() &&
@@ -127,9 +127,13 @@ class ImageMatcher {
     asked_.resize(ranked.size());
     Index* const asked = asked_.data();
     size_t count = 0;
+    Index inverted = 0;
     for (Index place = 0; place < ranked.size(); ++place) {
       const Index row = ranked[place].index, label = ranked[place].tag;
       const double area = input.areas.present() ? input.areas[row] : input.boxes.size(row);
+      if (!(area > 0) && input.boxes.values.present()) [[unlikely]] {
+        inverted += std::ranges::min(input.boxes.sides(row)) < 0;
+      }
       const std::int64_t rank = rules.cap_whole_image ? place : ranks[label]++;
       size_t level = 0;
       for (const std::int64_t cap : rules.caps) level += rank >= cap;
@@ -150,6 +154,7 @@ class ImageMatcher {
       asked[count] = place;
       count += competes;
     }
+    outcomes_.inverted[image] = inverted;
     for (const SortItem& item : ranked) ranks[item.tag] = 0;
     if (!outcomes_.rows.empty()) {
       for (size_t i = 0; i < ranked.size(); ++i)
@@ -304,6 +309,7 @@ Outcomes match(const PredictionInput& predictions, const TruthInput& truth,
   outcomes.object_starts = starts_of(truth.objects.groups, truth.objects.labels);
   const size_t prediction_count = outcomes.prediction_starts.back();
   const size_t object_count = outcomes.object_starts.back();
+  outcomes.inverted.resize(groups.images());
   outcomes.scores.resize(prediction_count);
   outcomes.labels.resize(prediction_count);
   outcomes.kinds.resize(prediction_count);

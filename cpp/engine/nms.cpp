@@ -190,10 +190,7 @@ OwnedGroups room_for(const Groups& groups) {
   return room;
 }
 
-std::vector<Range> image_tasks(const Groups& groups, size_t rows) {
-  return balanced_ranges(groups.images(), rows,
-                         [&](size_t image) { return 1 + groups.count(image); });
-}
+
 
 }  // namespace
 

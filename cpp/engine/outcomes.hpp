@@ -38,6 +38,7 @@ struct Outcomes {
   Buffer<Index> object_labels, object_rows;
   Buffer<Kind> object_cells;
   MatchColumns<Buffer> matches;
+  Buffer<Index> inverted;  // for each image, the predicted boxes with a negative side
 };
 
 }  // namespace boxscore

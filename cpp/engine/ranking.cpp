@@ -181,4 +181,19 @@ void Ranking::run(const std::function<void(size_t, Column<SortItem>)>& use_bin,
   }
 }
 
+std::pair<Buffer<Index>, Buffer<Index>> rank_predictions(OutcomeView outcomes, int threads) {
+  outcomes.matches = {};
+  Ranking ranking(outcomes, threads);
+  Buffer<Index> ranked(ranking.start(ranking.bin_count())), starts(1, 0);
+  for (size_t label = 0; label < outcomes.class_count; ++label) {
+    starts.push_back(static_cast<Index>(ranking.start(ranking.bins_of(label).end)));
+  }
+  ranking.run(
+      [&](size_t bin, Column<SortItem> items) {
+        std::ranges::transform(items, &ranked[ranking.start(bin)], &SortItem::index);
+      },
+      [](Range, bool) {});
+  return {std::move(ranked), std::move(starts)};
+}
+
 }  // namespace boxscore

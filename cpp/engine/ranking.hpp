@@ -58,4 +58,7 @@ class Ranking {
   std::vector<size_t> starts_;
 };
 
+// The predictions themselves, class after class, and where each class starts.
+std::pair<Buffer<Index>, Buffer<Index>> rank_predictions(OutcomeView outcomes, int threads);
+
 }  // namespace boxscore

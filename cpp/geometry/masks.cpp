@@ -66,6 +66,11 @@ Buffer<MaskExtent> measure_masks(const Masks& masks, double* boxes, int threads)
     Edges edges;
     while (const auto task = tasks.next()) {
       for (size_t row = parts[*task].begin; row < parts[*task].end; ++row) {
+        if (masks.records[row].form == MaskForm::kAbsent) {
+          extents[row] = {};
+          if (boxes != nullptr) std::fill_n(boxes + 4 * row, 4, kNaN);
+          continue;
+        }
         try {
           decoder.decode(masks, row, edges);
         } catch (const InputError& error) {
@@ -80,6 +85,17 @@ Buffer<MaskExtent> measure_masks(const Masks& masks, double* boxes, int threads)
     }
   });
   return extents;
+}
+
+std::pair<Buffer<MaskRecord>, Buffer<std::uint8_t>> take_masks(const Masks& masks, Column<Index> rows) {
+  Buffer<MaskRecord> records;
+  Buffer<std::uint8_t> data;
+  for (const Index row : rows) {
+    records.push_back(masks.records[row]);
+    records.back().begin = data.size();
+    data.append(bytes_of(masks, row));
+  }
+  return {std::move(records), std::move(data)};
 }
 
 Buffer<Index> find_stray_polygons(const Masks& masks) {

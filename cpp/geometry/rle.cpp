@@ -76,7 +76,7 @@ void edges_from_runs(Column<Index> runs, MaskSize size, Edges& edges) {
   finish(edges, runs.size(), total, size);
 }
 
-void edges_from_pixels(Column<std::uint8_t> pixels, Edges& edges) {
+void edges_from_columns(Column<std::uint8_t> pixels, Edges& edges) {
   edges.clear();
   std::uint8_t value = 0;
   for (size_t at = 0; at < pixels.size(); ++at) {
@@ -87,6 +87,27 @@ void edges_from_pixels(Column<std::uint8_t> pixels, Edges& edges) {
       value = pixels[at];
     }
   }
+  if (edges.size() % 2 == 1) edges.push_back(static_cast<Index>(pixels.size()));
+}
+
+// A pixel follows the one above it, so comparing whole rows finds the edges without transposing.
+void edges_from_rows(Column<std::uint8_t> pixels, MaskSize size, Edges& edges) {
+  edges.clear();
+  if (pixels.empty()) return;
+  const size_t width = size.width;
+  const std::uint8_t* const last_row = &pixels[pixels.size() - width];
+  for (Index x = 0; x < width; ++x) {
+    if (pixels[x] != (x > 0 ? last_row[x - 1] : 0)) edges.push_back(x * size.height);
+  }
+  for (Index y = 1; y < size.height; ++y) {
+    const std::uint8_t *const row = &pixels[y * width], *const above = row - width;
+    if (std::memcmp(row, above, width) == 0) continue;
+    for (Index x = 0; x < width; ++x) {
+      while (x + size_t{8} < width && std::memcmp(row + x, above + x, 8) == 0) x += 8;
+      if (row[x] != above[x]) edges.push_back(x * size.height + y);
+    }
+  }
+  std::ranges::sort(edges);
   if (edges.size() % 2 == 1) edges.push_back(static_cast<Index>(pixels.size()));
 }
 

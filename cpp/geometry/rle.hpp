@@ -26,7 +26,10 @@ using Edges = Buffer<Index>;
 // Both check that the runs cover exactly the mask.
 void edges_from_text(std::string_view text, MaskSize size, Edges& edges);
 void edges_from_runs(Column<Index> runs, MaskSize size, Edges& edges);
-void edges_from_pixels(Column<std::uint8_t> pixels, Edges& edges);
+
+// From pixels that lie column by column, or row by row.
+void edges_from_columns(Column<std::uint8_t> pixels, Edges& edges);
+void edges_from_rows(Column<std::uint8_t> pixels, MaskSize size, Edges& edges);
 
 std::string edges_to_text(Column<Index> edges, MaskSize size);
 // `pixels` must hold zeros.

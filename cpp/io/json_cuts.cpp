@@ -26,7 +26,7 @@ void each_byte(const Source& source, Range range, Visit&& visit) {
 class Boundary {
  public:
   bool completed_by(size_t at, char c) {
-    if (is_json_space(c)) return false;
+    if (is_blank(c)) return false;
     const bool completed = c == '{' && after_comma_;
     after_comma_ = c == ',' && previous_ == '}';
     if (after_comma_) cut_ = at + 1;

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "io/source.hpp"
+#include "io/plain_text.hpp"
 
 namespace boxscore {
 
@@ -13,9 +13,6 @@ enum class JsonLayout {
   kLines,   // a record on each line
 };
 
-inline bool is_json_space(char c) {
-  return c == ' ' || c == '\n' || c == '\r' || c == '\t';
-}
 
 // A guess from the bytes in `window` alone. It may lie inside a record, or even a string.
 std::optional<size_t> likely_cut(const Source& source, JsonLayout layout, Range window);

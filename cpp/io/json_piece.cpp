@@ -10,7 +10,7 @@ void join_lines(std::span<char> text) {
   char* const end = text.data() + text.size();
   char* line_end = nullptr;
   for (char* at = text.data(); at < end;) {
-    if (is_json_space(*at)) {
+    if (is_blank(*at)) {
       ++at;
       continue;
     }
@@ -113,7 +113,7 @@ struct PieceParser::State {
   }
 };
 
-PieceParser::PieceParser(const JsonText& text) : state_(new State{text, {}, {}}) {}
+PieceParser::PieceParser(const JsonText& text) : state_(new State{text, {}, simdjson::ondemand::parser()}) {}
 PieceParser::~PieceParser() = default;
 
 void PieceParser::parse(Range range, Section section, Piece& piece) {

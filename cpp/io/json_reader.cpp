@@ -17,7 +17,7 @@ size_t skip_space(const Source& source, size_t at, char& found) {
   for (found = 0; at < source.size();) {
     const size_t count = std::min(sizeof block, source.size() - at);
     source.read({at, at + count}, block);
-    const char* const first = std::find_if_not(block, block + count, is_json_space);
+    const char* const first = std::find_if_not(block, block + count, is_blank);
     at += static_cast<size_t>(first - block);
     if (first != block + count) {
       found = *first;
@@ -30,11 +30,8 @@ size_t skip_space(const Source& source, size_t at, char& found) {
 JsonText inspect(const Source& source, const Wanted& wanted, bool keep_extras, bool lines) {
   std::string head(std::min<size_t>(3, source.size()), ' ');
   source.read({0, head.size()}, head.data());
-  if (head.starts_with("\xFF\xFE") || head.starts_with("\xFE\xFF")) {
-    throw InputError("the text is UTF-16; save the file as UTF-8");
-  }
   char first;
-  const size_t start = skip_space(source, head == "\xEF\xBB\xBF" ? 3 : 0, first);
+  const size_t start = skip_space(source, head.size() - utf8_text(head).size(), first);
   if (lines) return {source, JsonLayout::kLines, start, wanted, keep_extras};
   if (start == source.size()) throw InputError("the file is empty");
   if (first != '[' && first != '{') {

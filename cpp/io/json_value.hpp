@@ -154,7 +154,7 @@ class JsonValue {
  private:
   std::string_view token() {
     std::string_view text = value_.raw_json_token();
-    while (!text.empty() && is_json_space(text.back())) text.remove_suffix(1);
+    while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
     return text;
   }
 

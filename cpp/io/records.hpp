@@ -260,6 +260,7 @@ void read_annotation(Value& record, const Wanted& wanted, Annotations& table) {
       id = object_id(value);
     } else if (const unsigned flag = wanted.scores ? 0 : flag_named(name)) {
       flags = is_set(value) != (flag == kNoKeypoints) ? flags | flag : flags & ~flag;
+      if (flag == kNoKeypoints) flags |= kStatesKeypoints;
     } else {
       value.skip();
       table.lossless = false;

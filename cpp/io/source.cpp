@@ -1,15 +1,20 @@
 #include "io/source.hpp"
 
 #include <cerrno>
+#include <memory>
 #include <system_error>
 
 #include "core/parallel.hpp"
 
 #ifdef _WIN32
 #define NOMINMAX
+#include <fcntl.h>
 #include <io.h>
 #include <windows.h>
+
+#include <filesystem>
 #else
+#include <fcntl.h>
 #include <unistd.h>
 #endif
 
@@ -17,6 +22,7 @@ namespace boxscore {
 namespace {
 
 constexpr size_t kBytesPerTask = size_t{2} << 20;
+constexpr size_t kLargestWholeFile = kNone;
 
 // Reading, unlike mapping, survives a file that shrinks meanwhile.
 size_t read_at(int descriptor, size_t offset, char* out, size_t count) {
@@ -47,6 +53,35 @@ void Source::read(Range range, char* out) const {
     const size_t got = read_at(descriptor_, range.begin + done, out + done, range.size() - done);
     if (got == 0) throw InputError("the file became shorter while it was being read");
     done += got;
+  }
+}
+
+FileReader::~FileReader() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+void FileReader::read(const std::string& path, Buffer<char>& bytes) {
+#ifdef _WIN32
+  const std::filesystem::path wide(std::u8string(path.begin(), path.end()));
+  const int file = _wopen(wide.c_str(), _O_RDONLY | _O_BINARY);
+#else
+  const size_t name = path.rfind('/') + 1;
+  if (path.compare(0, name, folder_) != 0) {
+    if (descriptor_ >= 0) close(descriptor_);
+    folder_ = path.substr(0, name);
+    descriptor_ = open(folder_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  }
+  const int file = descriptor_ >= 0 ? openat(descriptor_, &path[name], O_RDONLY | O_CLOEXEC)
+                                    : open(path.c_str(), O_RDONLY | O_CLOEXEC);
+#endif
+  if (file < 0) throw InputError(std::generic_category().message(errno));
+  const std::unique_ptr<const int, void (*)(const int*)> closer(&file, [](const int* open) { close(*open); });
+  bytes.clear();
+  for (size_t got = 1; got > 0;) {
+    const size_t done = bytes.size(), step = std::clamp(done, size_t{1} << 14, kBytesPerTask);
+    if (done > kLargestWholeFile) throw InputError("past the limit of 4 GB for one file of this format");
+    got = read_at(file, done, bytes.extend(step), step);
+    bytes.resize(done + got);
   }
 }
 

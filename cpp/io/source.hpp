@@ -21,4 +21,19 @@ class Source {
   size_t size_;
 };
 
+// Reads whole files. It keeps their folder open, which saves looking it up for each.
+class FileReader {
+ public:
+  FileReader() = default;
+  FileReader(const FileReader&) = delete;
+  ~FileReader();
+
+  // `path` is in the file system's encoding, or UTF-8 on Windows.
+  void read(const std::string& path, Buffer<char>& bytes);
+
+ private:
+  std::string folder_;
+  int descriptor_ = -1;
+};
+
 }  // namespace boxscore

@@ -23,6 +23,7 @@ enum Flag : std::uint8_t {
   kDifficult = 4,
   kGroup = 8,
   kNoKeypoints = 16,
+  kStatesKeypoints = 32,  // the record has num_keypoints
 };
 
 inline constexpr std::int64_t kNoId = std::numeric_limits<std::int64_t>::min();

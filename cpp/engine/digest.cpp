@@ -1,0 +1,55 @@
+#include "engine/digest.hpp"
+
+#include "core/parallel.hpp"
+
+namespace boxscore {
+namespace {
+
+std::uint64_t mixed(std::uint64_t hash, double value) {
+  hash = (hash ^ std::rotl(std::bit_cast<std::uint64_t>(value + 0.0), 29)) * 0x9E3779B97F4A7C15u;
+  return hash ^ (hash >> 32);
+}
+
+std::uint64_t digest_of(const Scored& rows, const Boxes& boxes, Index row, std::uint64_t seed) {
+  std::uint64_t hash = mixed(seed * 0xD6E8FEB86659FD93u, rows.scores.present() ? rows.scores[row] : 1);
+  for (const double value : boxes.values.four(row)) hash = mixed(hash, value);
+  return hash;
+}
+
+}  // namespace
+
+void add_digests(const Scored& rows, const Boxes& boxes, Column<std::uint64_t> classes,
+                 std::uint64_t* digests) {
+  for (size_t image = 0; image < rows.groups.images(); ++image) {
+    for (size_t place = rows.groups.begins[image]; place < rows.groups.ends[image]; ++place) {
+      const Index row = rows.groups.row(place), label = rows.labels[row];
+      if (label != kNone) digests[image] += digest_of(rows, boxes, row, classes[label]);
+    }
+  }
+}
+
+Buffer<Index> find_repeats(const Scored& rows, const Boxes& boxes, int threads) {
+  const Groups& groups = rows.groups;
+  const auto parts = image_tasks(groups, 1 << 15);
+  std::vector<Buffer<Index>> found(parts.size());
+  parallel_for(parts.size(), threads, [&](size_t task) {
+    Buffer<std::uint64_t> seen;
+    for (size_t image = parts[task].begin; image < parts[task].end; ++image) {
+      seen.assign(std::bit_ceil(4 * groups.count(image)), 0);
+      for (size_t place = groups.begins[image]; place < groups.ends[image]; ++place) {
+        
+        const Index row = groups.row(place), label = rows.labels[row];
+        if (label == kNone) continue;
+        const std::uint64_t digest = digest_of(rows, boxes, row, label) | 1;
+        size_t slot = digest >> 1;
+        while (seen[slot &= seen.size() - 1] != 0 && seen[slot] != digest) ++slot;
+        if (std::exchange(seen[slot], digest) != 0) found[task].push_back(row);
+      }
+    }
+  });
+  Buffer<Index> repeats;
+  for (const Buffer<Index>& part : found) repeats.append(part);
+  return repeats;
+}
+
+}  // namespace boxscore

@@ -1,0 +1,89 @@
+"""Opening and listing files."""
+
+import json
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import IO, Any
+
+from boxscore.errors import InputError, located
+from boxscore.output import PathLike
+
+
+def suffix_of(path: str) -> str:
+    """In lower case, without the dot or a final .gz."""
+    return os.path.splitext(path.lower().removesuffix(".gz"))[1][1:]
+
+
+@contextmanager
+def open_binary(path: str) -> Iterator[IO[bytes]]:
+    """A regular file with the content of a path that may be gzipped, or a pipe."""
+    with ExitStack() as stack:
+        file = stack.enter_context(open(path, "rb"))
+        is_zipped = file.peek(2).startswith(b"\x1f\x8b")
+        if not is_zipped and stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+            yield file
+            return
+        import gzip
+        import shutil
+        import tempfile
+        import zlib
+
+        copy = stack.enter_context(tempfile.TemporaryFile())
+        try:
+            shutil.copyfileobj(gzip.GzipFile(fileobj=file) if is_zipped else file, copy, 1 << 20)
+        except zlib.error as error:
+            raise InputError(f"the compressed data is damaged ({error})") from None
+        copy.seek(0)
+        yield copy
+
+
+def read_text(path: PathLike) -> str:
+    with located(os.fspath(path)), open(path, encoding="utf-8-sig") as file:
+        return file.read()
+
+
+def read_lines(path: PathLike) -> list[str]:
+    return [line.strip() for line in read_text(path).splitlines() if line.strip()]
+
+
+def load_json(path: PathLike) -> Any:
+    try:
+        return json.loads(read_text(path))
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise InputError(f"{os.fspath(path)}: not valid JSON: {error}") from None
+
+
+def list_folder(folder: str) -> dict[str, list[str]]:
+    """The names in a folder by suffix, sorted, without hidden ones."""
+    with located(folder):
+        names = sorted(os.listdir(folder))
+    by_suffix: dict[str, list[str]] = {}
+    for name in names:
+        if name[0] != ".":
+            suffix = name[name.rfind(".") + 1 :] if "." in name else ""
+            by_suffix.setdefault(suffix, []).append(name)
+    merged: dict[str, list[str]] = {}
+    for suffix, listed in by_suffix.items():
+        if suffix.lower() == "gz":
+            for name in listed:
+                merged.setdefault(suffix_of(name), []).append(name)
+        else:
+            merged.setdefault(suffix.lower(), []).extend(listed)
+    return merged
+
+
+def in_folder(folder: str, names: list[str]) -> list[str]:
+    prefix = os.path.join(folder, "")
+    return [prefix + name for name in names]
+
+
+def file_stems(paths: list[str]) -> list[str]:
+    """Of paths that all have a suffix."""
+    return [path[path.rfind(os.sep) + 1 : path.rfind(".")] for path in paths]
+
+
+def encoded(paths: list[str]) -> list[bytes]:
+    """As the core takes them."""
+    return os.fsencode("\0".join(paths)).split(b"\0") if paths else []
