@@ -6,9 +6,9 @@ import numpy as np
 
 from boxscore.errors import InputError
 
-Array: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
-Floats: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"  # float32 or float64
-Indices: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"  # uint32 when the core reads them
+Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+Floats: TypeAlias = np.ndarray[Any, np.dtype[Any]]  # float32 or float64
+Indices: TypeAlias = np.ndarray[Any, np.dtype[Any]]  # uint32 when the core reads them
 
 INDEX = np.dtype(np.uint32)
 NONE = 0xFFFFFFFF  # in place of an index: the row is left out

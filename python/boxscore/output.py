@@ -10,7 +10,7 @@ from typing import IO, Any, TypeAlias
 
 from boxscore.errors import InputError
 
-PathLike: TypeAlias = "str | os.PathLike[str]"
+PathLike: TypeAlias = str | os.PathLike[str]
 
 
 @contextmanager

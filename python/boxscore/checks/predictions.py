@@ -13,6 +13,7 @@ from boxscore.engine.scene import Groups, Rows, Scene
 from boxscore.errors import counted
 from boxscore.keys import Key, Keys
 from boxscore.protocols import Protocol
+from boxscore.shapes import box_areas
 from boxscore.suppression import NMS, suppress
 from boxscore.truth import Truth
 
@@ -78,8 +79,12 @@ def check_classes(
 
 
 def _sized_by_boxes(rows: Rows, protocol: Protocol) -> Iterator[str]:
-    by_size = protocol.geometry == "mask" and len(protocol.size_ranges) > 1
-    if by_size and rows.areas is None and len(rows.scores):
+    extents = rows.shapes.extents
+    if protocol.geometry != "mask" or len(protocol.size_ranges) == 1 or extents is None:
+        return
+    by_box = box_areas(rows.shapes.boxes[:100], rows.shapes.box_format)
+    is_by_box = rows.areas is None or (rows.areas[:100] == by_box).all()
+    if is_by_box and (extents[:100, 0] != by_box).any():
         yield (
             f"the {counted(len(rows.scores), 'mask')} come with boxes, so their area is that of "
             "the box, as in pycocotools. This moves APs, APm and APl. Remove bbox to size them "

@@ -1,6 +1,6 @@
 """Predictions and objects as the matcher reads them: grouped by image, with common classes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from boxscore.keys import Key, Keys, look_up
 from boxscore.predictions import Predictions
 from boxscore.protocols import TREATED_FLAGS, Protocol
 from boxscore.shapes import Shapes
-from boxscore.truth import FLAGS, INCOMPLETE, STATES_KEYPOINTS, Truth
+from boxscore.truth import FLAGS, INCOMPLETE, STATES_KEYPOINTS, ImageLabels, Truth
 
 # Mirrors Role in cpp/engine/objects.hpp, which does not see DROPPED.
 IGNORED, REUSABLE, COVERING, POOLING, DROPPED = 1, 2, 4, 8, 128
@@ -59,6 +59,10 @@ class Coded(NamedTuple):
     def plain(cls, positions: Indices, count: int) -> "Coded":
         return cls(positions, np.arange(count, dtype=INDEX))
 
+    @classmethod
+    def among(cls, keys: Keys, positions: Mapping[Key, int]) -> "Coded":
+        return cls(keys.codes, look_up(keys.values, positions))
+
     def at(self, rows: Array | slice = slice(None)) -> Indices:
         return self.meanings.take(self.codes[rows])
 
@@ -83,6 +87,16 @@ class Notes(NamedTuple):
     groups: Groups
     labels: Indices
     incomplete: Array
+
+    @classmethod
+    def of(
+        cls, noted: ImageLabels, images: Mapping[Key, int], classes: Mapping[Key, int], threads: int
+    ) -> "Notes":
+        labels = Coded.among(noted.class_keys, classes).at()
+        known = labels != NONE
+        places = Coded.among(noted.image_keys, images)._replace(codes=noted.image_keys.codes[known])
+        incomplete = (noted.states[known] == INCOMPLETE).view(np.uint8)
+        return cls(Groups.of(places, len(images), threads), labels[known], incomplete)
 
 
 class Objects(NamedTuple):
@@ -152,20 +166,12 @@ def arrange_objects(
         listed = [key if key in truth.classes.positions else None for key in keys.values]
         return Coded(keys.codes, look_up(listed, classes.positions))
 
-    def images_of(keys: Keys) -> Coded:
-        return Coded(keys.codes, look_up(keys.values, images.positions))
-
-    places = images_of(truth.image_keys)
+    places = Coded.among(truth.image_keys, images.positions)
     shapes = object_shapes(truth, protocol, sizes_of(places, images.sizes), threads)
     roles = roles_of(truth.flags, shapes, protocol)
     notes = None
     if protocol.verified_only and truth.image_labels:
-        noted_images, noted_classes, states = truth.image_labels
-        labels = labels_of(noted_classes).at()
-        known = labels != NONE
-        noted = images_of(noted_images)._replace(codes=noted_images.codes[known])
-        incomplete = (states[known] == INCOMPLETE).view(np.uint8)
-        notes = Notes(Groups.of(noted, len(images), threads), labels[known], incomplete)
+        notes = Notes.of(truth.image_labels, images.positions, classes.positions, threads)
     labels_kept = without_dropped(labels_of(truth.class_keys), roles)
     groups = Groups.of(places, len(images), threads)
     return Objects(groups, labels_kept, len(classes), shapes, roles, notes)

@@ -37,7 +37,7 @@ class Wanted(NamedTuple):
     def of(cls, options: ReadOptions) -> "Wanted":
         geometry = options.geometry
         masks, keypoints = geometry in (None, "mask"), geometry in (None, "keypoints")
-        return cls(options.scored, not options.scored, masks, keypoints)
+        return cls(options.scored, options.stated_areas or not options.scored, masks, keypoints)
 
     def suffices(self, columns: dict[str, Any]) -> bool:
         """A missing box or area is taken from the mask or keypoints, which may have been skipped."""

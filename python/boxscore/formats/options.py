@@ -21,6 +21,7 @@ class ReadOptions(NamedTuple):
     columns: Any = None
     split: Any = None
     geometry: str | None = None  # the one whose shapes are needed; None for all
+    stated_areas: bool = False  # predictions keep theirs, as after `loadRes`
 
     def option(self, name: str) -> str:
         """How to name an option of this side in a message."""

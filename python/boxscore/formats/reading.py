@@ -176,10 +176,10 @@ def _read(source: Any, options: ReadOptions, name: str) -> Annotations:
         return kind.concatenate(parts)
     if is_path(source):
         return _read(find_shards(source, options), options, name)
-    if hasattr(source, "as_annotations"):
-        return _reinterpreted(source.as_annotations(options), options)
-    if hasattr(source, "dataset") and hasattr(source, "getAnnIds"):
-        source = source.dataset
+    if hasattr(source, "as_annotations") and (columns := source.as_annotations(options)) is not None:
+        return _reinterpreted(columns, options)
+    if hasattr(source, "getAnnIds"):
+        return coco.from_objects(source.dataset, options._replace(stated_areas=True), name)
     if isinstance(source, Iterator):
         source = list(source)
     if isinstance(source, Mapping) and source.keys() & {"annotations", "detections", "images"}:

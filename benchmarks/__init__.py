@@ -1,0 +1,1 @@
+"""Races boxscore against its peers. docs/benchmarks.md has the method."""

@@ -1,0 +1,1 @@
+"""pycocotools' API as an adapter over the engine. docs/pycocotools.md lists the differences."""
