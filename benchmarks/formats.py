@@ -57,6 +57,8 @@ def open_images_lines(data):
 
 
 def write(kind, folder, scale):
+    import pandas
+
     data = DataSet((COCO if kind in IN_FILES else MILLION).scaled(scale))
     path = folder / kind
     if kind in IN_FILES:
@@ -78,7 +80,8 @@ def write(kind, folder, scale):
     elif kind == "coco.json":
         path.write_text(json.dumps(data.truth()))
     elif kind in ("table.parquet", "table.csv"):
-        boxscore.write(boxscore.read_truth(data.truth()), path)
+        boxscore.write(boxscore.read_truth(data.truth()), folder / "table.parquet")
+        pandas.read_parquet(folder / "table.parquet").to_csv(folder / "table.csv", index=False)
     elif kind == "rows.npy":
         np.save(path, data.objects[:, [0, 6, 1, 2, 3, 4]])
 

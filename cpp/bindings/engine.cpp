@@ -113,14 +113,17 @@ py::array run_find_excused(py::handle rows, py::handle regions, size_t class_cou
   return to_numpy(without_gil([&] { return find_excused(scored, boxes, input, threads); }));
 }
 
-py::array run_digest(py::handle rows, py::handle objects, py::handle classes) {
+py::array run_digest(py::handle rows, py::handle objects, py::handle classes, int threads) {
   const Scored predictions = scored_from(rows);
   const Objects truth = objects_from(objects);
   const auto class_digests = column<std::uint64_t>(classes);
   Buffer<std::uint64_t> digests(predictions.groups.images(), 0);
-  add_digests(predictions, boxes_from(rows.attr("boxes")), class_digests, digests.data());
-  add_digests({truth.groups, numbers(objects.attr("areas")), truth.labels},
-              boxes_from(objects.attr("boxes")), class_digests, digests.data());
+  const Scored sized{truth.groups, numbers(objects.attr("areas")), truth.labels};
+  const Boxes found = boxes_from(rows.attr("boxes")), wanted = boxes_from(objects.attr("boxes"));
+  without_gil([&] {
+    add_digests(predictions, found, class_digests, digests.data(), threads);
+    add_digests(sized, wanted, class_digests, digests.data(), threads);
+  });
   return to_numpy(std::move(digests));
 }
 

@@ -5,6 +5,8 @@
 namespace boxscore {
 namespace {
 
+constexpr size_t kRowsPerTask = 1 << 15;
+
 std::uint64_t mixed(std::uint64_t hash, double value) {
   hash = (hash ^ std::rotl(std::bit_cast<std::uint64_t>(value + 0.0), 29)) * 0x9E3779B97F4A7C15u;
   return hash ^ (hash >> 32);
@@ -19,18 +21,23 @@ std::uint64_t digest_of(const Scored& rows, const Boxes& boxes, Index row, std::
 }  // namespace
 
 void add_digests(const Scored& rows, const Boxes& boxes, Column<std::uint64_t> classes,
-                 std::uint64_t* digests) {
-  for (size_t image = 0; image < rows.groups.images(); ++image) {
-    for (size_t place = rows.groups.begins[image]; place < rows.groups.ends[image]; ++place) {
-      const Index row = rows.groups.row(place), label = rows.labels[row];
-      if (label != kNone) digests[image] += digest_of(rows, boxes, row, classes[label]);
+                 std::uint64_t* digests, int threads) {
+  const auto parts = image_tasks(rows.groups, kRowsPerTask);
+  parallel_for(parts.size(), threads, [&](size_t task) {
+    for (size_t image = parts[task].begin; image < parts[task].end; ++image) {
+      std::uint64_t sum = 0;
+      for (size_t place = rows.groups.begins[image]; place < rows.groups.ends[image]; ++place) {
+        const Index row = rows.groups.row(place), label = rows.labels[row];
+        if (label != kNone) sum += digest_of(rows, boxes, row, classes[label]);
+      }
+      digests[image] += sum;
     }
-  }
+  });
 }
 
 Buffer<Index> find_repeats(const Scored& rows, const Boxes& boxes, int threads) {
   const Groups& groups = rows.groups;
-  const auto parts = image_tasks(groups, 1 << 15);
+  const auto parts = image_tasks(groups, kRowsPerTask);
   std::vector<Buffer<Index>> found(parts.size());
   parallel_for(parts.size(), threads, [&](size_t task) {
     Buffer<std::uint64_t> seen;

@@ -9,7 +9,7 @@ namespace boxscore {
 // Adds to each image's digest. The rows' order does not matter, and a class counts by its entry in
 // `classes`, since evaluators number classes differently.
 void add_digests(const Scored& rows, const Boxes& boxes, Column<std::uint64_t> classes,
-                 std::uint64_t* digests);
+                 std::uint64_t* digests, int threads);
 
 // The rows with the class, box and score (if any) of an earlier row of their image.
 Buffer<Index> find_repeats(const Scored& rows, const Boxes& boxes, int threads);

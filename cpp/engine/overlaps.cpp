@@ -13,23 +13,27 @@ Pairs find_pairs(const Groups& groups, const Coded& labels, const Objects& objec
     const auto finder = geometry();
     ObjectRuns runs(objects);
     Buffer<Query> queries;
+    Buffer<Index> places;
     Buffer<Overlap> overlaps;
     while (const auto task = tasks.next()) {
       Pairs pairs;
       for (size_t image = parts[*task].begin; image < parts[*task].end; ++image) {
         const ImageObjects loaded = runs.load(image);
         queries.clear();
+        places.clear();
         for (size_t place = groups.begins[image]; place < groups.ends[image]; ++place) {
           const Index row = groups.row(place);
           const Index run = labels[row] == kNone ? kNone : runs.run_of_class()[labels[row]];
-          if (run != kNone) queries.push_back({floor, row, run});
+          if (run == kNone) continue;
+          queries.push_back({floor, row, run});
+          places.push_back(static_cast<Index>(place));
         }
         overlaps.clear();
         finder->load(loaded);
         finder->find(queries, overlaps);
         for (const Overlap& overlap : overlaps) {
-          pairs.predictions.push_back(queries[overlap.query].row);
-          pairs.objects.push_back(loaded.rows[overlap.object]);
+          pairs.predictions.push_back(places[overlap.query]);
+          pairs.objects.push_back(objects.groups.begins[image] + overlap.object);
           pairs.similarities.push_back(overlap.similarity);
         }
       }

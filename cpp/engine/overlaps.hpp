@@ -1,4 +1,4 @@
-// Lists the similar pairs themselves, for diagnosis, ignore regions and pycocotools' `ious`.
+// Lists the similar pairs themselves, for diagnosis and pycocotools' `ious`.
 #pragma once
 
 #include "engine/objects.hpp"
@@ -6,7 +6,8 @@
 namespace boxscore {
 
 struct Pairs {
-  Buffer<Index> predictions, objects;  // rows; a prediction's pairs come together
+  // Places in the groups, an image's objects being sorted by class. A prediction's come together.
+  Buffer<Index> predictions, objects;
   Buffer<double> similarities;
 };
 

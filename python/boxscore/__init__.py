@@ -27,12 +27,12 @@ if TYPE_CHECKING:
     from boxscore.compat.patching import patch, unpatch
     from boxscore.formats.writing import write
     from boxscore.scale.evaluator import Evaluator
-    from boxscore.scale.metric import MeanAveragePrecision as MeanAveragePrecision
+    from boxscore.compat.metric import MeanAveragePrecision as MeanAveragePrecision
     from boxscore.scale.storage import load
 
 _ON_USE = {
     "Evaluator": "scale.evaluator",
-    "MeanAveragePrecision": "scale.metric",  # needs torch, so `import *` leaves it out
+    "MeanAveragePrecision": "compat.metric",  # needs torch, so `import *` leaves it out
     "compare": "analysis.comparison",
     "load": "scale.storage",
     "patch": "compat.patching",

@@ -141,9 +141,12 @@ class Classes:
 
     @property
     def names(self) -> list[str]:
+        return list(map(self.name_of, range(len(self))))
+
+    def name_of(self, position: int) -> str:
         """The id stands in for a missing name."""
-        names = (record.get("name") for record in self.records)
-        return [str(key if n is None else n) for key, n in zip(self.ids, names, strict=True)]
+        name = self.records[position].get("name")
+        return str(self.ids[position] if name is None else name)
 
     def extended(self, ids: Iterable[Key]) -> "Classes":
         new = [key for key in ids if key not in self.positions]

@@ -1,10 +1,13 @@
 """What boxscore raises and warns with."""
 
+import math
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from numbers import Real
 from types import FrameType
+from typing import Any
 
 
 class InputError(ValueError):
@@ -41,6 +44,12 @@ def located(where: str) -> Iterator[None]:
 def one_of(name: str, value: object, choices: Iterable[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"{name}: expected one of {', '.join(choices)}, got {value!r}")
+
+
+def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
+    if not isinstance(value, Real) or not low <= float(value) <= high:
+        raise InputError(f"{name}: expected a number in [{low:g}, {high:g}], got {value!r}")
+    return float(value)
 
 
 def counted(count: int, singular: str, plural: str | None = None) -> str:

@@ -82,6 +82,14 @@ def evaluate(
     return result
 
 
+def split_options(options: dict[str, Any]) -> tuple[Settings, Inputs]:
+    """Sorts keywords of `evaluate` into those that say what to compute and how to read."""
+    reading = {name: value for name, value in options.items() if name in Inputs._fields[2:]}
+    rules = {name: value for name, value in options.items() if name not in (*reading, "threads")}
+    settings = Settings.from_options(**rules)
+    return settings, Inputs(settings.protocol.geometry, thread_count(options.get("threads")), **reading)
+
+
 def evaluate_loaded(
     truth: Truth, predictions: Predictions, settings: Settings, keep_boxes: bool, threads: int
 ) -> Result:
@@ -92,7 +100,7 @@ def evaluate_loaded(
     findings = check_scene(
         truth, scene, outcomes, images.sizes, settings.protocol, settings.nms is not None, threads
     )
-    evidence = partial(Evidence.of, scene, outcomes, predictions) if keep_boxes else None
+    evidence = partial(Evidence.of, scene, outcomes, predictions, threads) if keep_boxes else None
     result = Result(outcomes, images, staged.classes, settings, evidence, threads)
     result.note([*findings, *staged.findings], predictions.source)
     return result

@@ -147,8 +147,12 @@ class Protocol:
         return not self.differences
 
     @property
+    def measure(self) -> str:
+        return "OKS" if self.geometry == "keypoints" else "IoU"
+
+    @property
     def iou_text(self) -> str:
-        measure = "OKS" if self.geometry == "keypoints" else "IoU"
+        measure = self.measure
         if self.class_iou:
             return f"{measure} per class"
         if len(self.iou) <= 4:

@@ -14,10 +14,10 @@ from boxscore.engine.evidence import Evidence
 from boxscore.engine.figures import Figures, counted_level, named_ranges, named_thresholds
 from boxscore.engine.matching import thresholds_of
 from boxscore.engine.outcomes import Outcomes
-from boxscore.errors import InputError, counted
+from boxscore.errors import InputError, counted, number
 from boxscore.output import PathLike
 from boxscore.settings import Settings
-from boxscore.table import Table, texts
+from boxscore.table import Shown, Table, texts
 from boxscore.text import printable
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from boxscore.analysis.errors import Errors
 
 
-class Result:
+class Result(Shown):
     """`metrics` has the protocol's figures by name; one is -1 if no object falls under it.
 
     An analysis takes `iou`, one of the evaluated thresholds (by default 0.5, or else the lowest),
@@ -61,6 +61,7 @@ class Result:
         self.warnings: list[str] = []
         self._evidence = evidence
         self._rankings: dict[int, tuple[Indices, Indices]] = {}
+        self._verdicts: tuple[Any, Any] = (None, None)
 
     def note(self, findings: Iterable[str], source: str) -> None:
         """Records what the checks found in the input, and adds what the outcomes show."""
@@ -107,8 +108,8 @@ class Result:
             columns["IoU"] = thresholds_of(protocol, self.classes)
         columns["AP"] = ap.mean(axis=1)
         columns |= {f"AP{suffix}": ap[:, at] for suffix, at in named_thresholds(protocol).items()}
-        for suffix, number in named_ranges(protocol).items():
-            columns[f"AP{suffix}"] = figures.class_ap(number).mean(axis=1)
+        for suffix, size_range in named_ranges(protocol).items():
+            columns[f"AP{suffix}"] = figures.class_ap(size_range).mean(axis=1)
         columns["AR"] = ratio(figures.totals.hits[:, :, 0, -1].mean(axis=0), objects)
         return Table(columns)
 
@@ -136,18 +137,11 @@ class Result:
     def summary(self) -> Table:
         return Table({name: [v if v >= 0 else np.nan] for name, v in self.metrics.items()})
 
-    def to_text(self, rows: int | None = 100) -> str:
-        parts = ["\n".join(map(printable, self.describe())), self.summary().to_text()]
-        return "\n\n".join([*parts, self.per_class.to_text(rows)])
+    def tables(self) -> list[Table]:
+        return [self.summary(), self.per_class]
 
-    def __repr__(self) -> str:
-        return self.to_text()
-
-    def _repr_html_(self) -> str:
-        from boxscore.report.page import render
-
-        tables = [self.summary(), self.per_class]
-        return render("notebook.html", lines=self.describe(), tables=tables, rows=100)
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_rankings": {}, "_verdicts": (None, None)}
 
     def to_dict(self) -> dict[str, Any]:
         applied = {"cap_lifted": self.cap_lifted, "dropped": self.dropped}
@@ -180,6 +174,17 @@ class Result:
             self._rankings[count] = self.outcomes.ranking(count, self.threads)
         return self._rankings[count]
 
+    def verdicts(self, threshold: int, size_range: int = 0) -> Array:
+        """Of every prediction, whatever the cap. See `Outcomes.verdicts`."""
+        if self._verdicts[0] != (threshold, size_range):
+            self._verdicts = (threshold, size_range), self.outcomes.verdicts(threshold, size_range)
+        return self._verdicts[1]
+
+    def threshold_or_best(self, threshold: float | None, iou: float | None) -> float:
+        if threshold is None:
+            return self.curve(iou=iou).best_f().threshold
+        return number("threshold", threshold)
+
     def threshold_number(self, iou: float | None) -> int:
         """The position of an evaluated IoU threshold."""
         thresholds = np.array(self.protocol.iou)
@@ -192,9 +197,9 @@ class Result:
             )
         return 0 if self.protocol.class_iou else int(near.argmax())
 
-    def iou_text(self, number: int) -> str:
+    def iou_text(self, threshold: int) -> str:
         protocol = self.protocol
-        return (protocol if protocol.class_iou else protocol.replace(iou=protocol.iou[number])).iou_text
+        return protocol.iou_text if protocol.class_iou else f"{protocol.measure} {protocol.iou[threshold]:.3g}"
 
     # The analyses.
 
@@ -202,7 +207,7 @@ class Result:
         """The precision-recall curve of a class, by name or id, or of all classes pooled."""
         from boxscore.analysis.curve import Curve
 
-        return Curve(self, name, iou, size)
+        return Curve(self, None if name is None else self.classes.find(name), iou, size)
 
     def operating_points(self, *, iou: float | None = None, **target: Any) -> Table:
         """A point for all classes pooled and one for each class, by one of `recall=`,
@@ -225,6 +230,12 @@ class Result:
         from boxscore.analysis.bootstrap import ap_intervals
 
         return ap_intervals(self, replicates, level, seed)
+
+    def require(self, *requirements: str, baseline: Any = None) -> Table:
+        """Checks requirements such as "AP50>=0.7". See `analysis.requirements`."""
+        from boxscore.analysis.requirements import check_requirements
+
+        return check_requirements(self, requirements, baseline)
 
     def errors(self, *, iou: float | None = None, background_iou: float = 0.1) -> "Errors":
         """TIDE's six kinds of error, with the AP that each costs."""

@@ -18,12 +18,14 @@ def texts(values: Sequence[Any]) -> Array:
     return np.fromiter(values, object, len(values))
 
 
-def cell_text(value: Any, missing: str = "n/a") -> str:
+def cell_text(value: Any, spelled: Mapping[Any, str]) -> str:
     if value is None:
         return ""
+    if isinstance(value, bool):
+        return spelled.get(value, "yes" if value else "no")
     if isinstance(value, float):
-        if math.isnan(value):
-            return missing
+        if math.isnan(value) or value in spelled:
+            return spelled.get(None if math.isnan(value) else value, "n/a")
         return f"{value:,.0f}" if abs(value) >= 1e5 else f"{value:,.3f}"
     return printable(str(value))
 
@@ -35,11 +37,11 @@ class Table:
     """
 
     def __init__(
-        self, columns: Mapping[str, Any], title: str = "", missing: Mapping[str, str] | None = None
+        self, columns: Mapping[str, Any], title: str = "", spelled: Mapping[str, Any] | None = None
     ) -> None:
-        """`missing` says what NaN means in some of the columns."""
+        """`spelled` has, by column, the text to show for some values. None stands for NaN."""
         self.columns: dict[str, Array] = {name: _column(values) for name, values in columns.items()}
-        self.title, self.missing = title, missing or {}
+        self.title, self.spelled = title, spelled or {}
 
     @classmethod
     def from_rows(cls, rows: Sequence[Mapping[str, Any]], **options: Any) -> "Table":
@@ -55,7 +57,7 @@ class Table:
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, (slice, np.ndarray)):
             taken = {name: column[index] for name, column in self.columns.items()}
-            return Table(taken, self.title, self.missing)
+            return Table(taken, self.title, self.spelled)
         if not isinstance(index, str):
             return next(iter(self[np.array([index])]))
         if index in self.columns:
@@ -111,7 +113,7 @@ class Table:
         """Each column as text, under its name."""
         return [
             [printable(name)]
-            + [cell_text(value, self.missing.get(name, "n/a")) for value in column[:rows].tolist()]
+            + [cell_text(value, self.spelled.get(name, {})) for value in column[:rows].tolist()]
             for name, column in self.columns.items()
         ]
 
@@ -132,9 +134,51 @@ class Table:
         return self.to_text()
 
     def _repr_html_(self) -> str:
-        from boxscore.report.page import render
+        return _html([], [self])
 
-        return render("notebook.html", tables=[self], rows=ROWS_SHOWN)
+
+class Shown:
+    """Prints, and shows in a notebook, as some lines above some tables."""
+
+    def describe(self) -> list[str]:
+        return []
+
+    def tables(self) -> list[Table]:
+        raise NotImplementedError
+
+    def to_text(self, rows: int | None = ROWS_SHOWN) -> str:
+        parts = ["\n".join(map(printable, self.describe())), *(t.to_text(rows) for t in self.tables())]
+        return "\n\n".join(filter(None, parts))
+
+    def __repr__(self) -> str:
+        return self.to_text()
+
+    def _repr_html_(self) -> str:
+        return _html(self.describe(), self.tables())
+
+
+class Tabular(Shown):
+    """Converts and saves as its `table` does."""
+
+    table: Table
+
+    def tables(self) -> list[Table]:
+        return [self.table]
+
+    def to_pandas(self) -> Any:
+        return self.table.to_pandas()
+
+    def to_csv(self, path: PathLike | None = None) -> str:
+        return self.table.to_csv(path)
+
+    def to_json(self, path: PathLike | None = None) -> str:
+        return self.table.to_json(path)
+
+
+def _html(lines: list[str], tables: list[Table]) -> str:
+    from boxscore.report.templating import render
+
+    return render("notebook.html", lines=lines, tables=tables, rows=ROWS_SHOWN)
 
 
 def _column(values: Any) -> Array:

@@ -50,9 +50,12 @@ def check_scene(
 
 
 def check_classes(
-    keys: Keys, paired: Collection[Key], known: Collection[Key], listed: bool, source: str
+    keys: Keys, paired: Collection[Key], known: Collection[Key], listed: bool, source: str, weights: Floats | None = None
 ) -> Iterator[str]:
-    """`paired` has what each of the keys' values stands for among the truth's classes."""
+    """`paired` has what each of the keys' values stands for among the truth's classes.
+
+    `weights` has how many predictions each row stands for, if not one.
+    """
     unknown = np.array([key not in known for key in paired], bool)
     if not unknown.any() or not known:
         return
@@ -64,8 +67,8 @@ def check_classes(
     ]
     if not listed and not unknown.all() and not (shifts and len(paired) == len(known)):
         return
-    rows = unknown[keys.codes].nonzero()[0]
-    if not len(rows):
+    counts = np.bincount(keys.codes, weights, len(unknown)) * unknown
+    if not counts.any():
         return
     remedy = (
         f"The numbering looks off by one: add {shifts[0]} to it, or pass class_offset={shifts[0]}."
@@ -73,8 +76,8 @@ def check_classes(
         else "Check that both sides number or name the classes alike (names=, class_offset=)."
     )
     yield (
-        f"{source}: {counted(len(rows), 'prediction')} with a category_id that the truth lacks, "
-        f"such as {keys.at(rows[0])!r}, cannot change AP. {remedy}"
+        f"{source}: {counted(int(counts.sum()), 'prediction')} with a category_id that the truth lacks, "
+        f"such as {keys.values[counts.argmax()]!r}, cannot change AP. {remedy}"
     )
 
 

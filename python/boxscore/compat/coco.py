@@ -15,16 +15,15 @@ from boxscore.catalog import Images
 from boxscore.compat import mask as maskUtils
 from boxscore.compat.snapshots import (
     DataSetSnapshot,
-    Record,
     ResultSnapshot,
     Snapshot,
     parse_json,
     read_bytes,
-    records_of,
     result_dataset,
 )
 from boxscore.errors import InputError, located
 from boxscore.formats.options import ReadOptions
+from boxscore.formats.records import Record, records_of
 from boxscore.keys import Keys, as_keys
 from boxscore.pairing import unknown_images
 from boxscore.predictions import Predictions

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib import patches, pyplot
 
-from boxscore.compat.snapshots import Record
+from boxscore.formats.records import Record
 
 
 def show_annotations(coco: Any, annotations: list[Record], with_boxes: bool) -> None:

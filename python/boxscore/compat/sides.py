@@ -12,7 +12,8 @@ from boxscore.arrays import INDEX, NONE, Array, Indices, spans, starts_of
 from boxscore.catalog import Images
 from boxscore.compat.coco import COCO, is_overridden
 from boxscore.compat.params import Grid
-from boxscore.compat.snapshots import DataSetSnapshot, Record, Snapshot
+from boxscore.compat.snapshots import DataSetSnapshot, Snapshot
+from boxscore.formats.records import Record
 from boxscore.engine.geometries import object_shapes, prediction_shapes
 from boxscore.engine.scene import COVERING, IGNORED, REUSABLE, Coded, Groups, roles_of, sizes_of
 from boxscore.errors import InputError, located

@@ -13,12 +13,11 @@ from boxscore.compat import mask
 from boxscore.errors import InputError, located
 from boxscore.formats import coco
 from boxscore.formats.files import open_binary
+from boxscore.formats.records import Record, records_of
 from boxscore.formats.options import ReadOptions
-from boxscore.masks import to_segmentations
 from boxscore.predictions import Predictions
 from boxscore.threads import thread_count
 
-Record = dict[str, Any]
 RESULT_FIELDS = coco.Wanted(scores=True, areas=False, masks=True, keypoints=True)
 
 
@@ -128,27 +127,6 @@ class ResultSnapshot(Snapshot):
                 whole = json.loads(text)
                 records[first : first + len(whole)] = whole
         return result_dataset(records, self._truth.dataset)
-
-
-def records_of(predictions: Predictions) -> list[Record]:
-    images, labels = (
-        np.array(keys.values, object)[keys.codes].tolist()
-        for keys in (predictions.image_keys, predictions.class_keys)
-    )
-    shapes = predictions.shapes
-    rows = zip(images, labels, shapes.boxes.tolist(), predictions.scores.tolist(), strict=True)
-    records = [{"image_id": i, "category_id": c, "bbox": b, "score": s} for i, c, b, s in rows]
-    if predictions.boxless:
-        for row in np.flatnonzero(np.isnan(shapes.boxes[:, 0])).tolist():
-            del records[row]["bbox"]
-    if shapes.masks is not None:
-        for record, segmentation in zip(records, to_segmentations(shapes.masks), strict=True):
-            if segmentation is not None:
-                record["segmentation"] = segmentation
-    if shapes.keypoints is not None:
-        for row in np.flatnonzero(np.isfinite(shapes.keypoints[:, 0])).tolist():
-            records[row]["keypoints"] = shapes.keypoints[row].tolist()
-    return records
 
 
 def result_dataset(records: list[Record], truth: Record) -> Record:

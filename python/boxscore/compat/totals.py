@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from boxscore import _core
-from boxscore.arrays import INDEX, Array, to_floats
+from boxscore.arrays import Array, to_floats
 from boxscore.compat.params import Grid
 from boxscore.engine.accumulation import Accumulation, accumulate, defined_mean
 from boxscore.engine.layout import Layout
@@ -70,8 +70,7 @@ def from_entries(
     with located("evalImgs"):
         read = _core.read_eval_images([series(c, r) for c in grid.classes for r in grid.ranges], layout)
         objects = read.pop("objects").reshape(-1, 1)
-        unused = dict.fromkeys(Outcomes._fields[1:-1], np.zeros(0, INDEX))
-        outcomes = Outcomes(layout, **unused | read)
+        outcomes = Outcomes.of_predictions(layout, **read)
         selections = [(0, grid.caps.index(cap)) for cap in grid.max_dets]
         totals = accumulate(outcomes, objects, selections, _reading(recalls, grid), True, threads)
     return _arrays(totals, grid)

@@ -22,7 +22,7 @@ def object_shapes(
 ) -> Shapes:
     """An object without an area takes its mask's, or else its box's."""
     with located(truth.source):
-        shapes = _in_pixels(truth, sizes)
+        shapes = in_pixels(truth, sizes)
         given = shapes.areas
         missing = np.ones(len(truth), bool) if given is None else np.isnan(given)
         incomplete = bool(missing.any())
@@ -41,7 +41,7 @@ def prediction_shapes(
 ) -> Shapes:
     """COCO results that have boxes are sized by them, even for masks, as in the reference."""
     with located(predictions.source):
-        shapes = _in_pixels(predictions, sizes)
+        shapes = in_pixels(predictions, sizes)
         first_has_box = not len(predictions) or not np.isnan(shapes.boxes[0, 0])
         shapes = _completed(shapes, predictions.boxless, protocol, sizes, False, threads)
         if protocol.geometry == "keypoints":
@@ -85,7 +85,7 @@ def sized_masks(masks: Masks, sizes: SizesOfRows) -> Masks:
     return Masks(records, masks.data)
 
 
-def _in_pixels(rows: Annotations, sizes: SizesOfRows) -> Shapes:
+def in_pixels(rows: Annotations, sizes: SizesOfRows) -> Shapes:
     if not rows.normalized:
         return rows.shapes
     sides = sizes()

@@ -1,6 +1,6 @@
 """What matching leaves behind. Every figure and every analysis is read from this."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,6 +34,12 @@ class Outcomes(NamedTuple):
     rows: Indices = np.zeros(0, INDEX)  # of the input; empty if it was not kept
     object_rows: Indices = np.zeros(0, INDEX)
     slots: Indices | None = None  # where each image lies, if not in the order of their ids
+
+    @classmethod
+    def of_predictions(cls, layout: Layout, **columns: Any) -> "Outcomes":
+        """With no more than accumulation reads."""
+        unused: dict[str, Any] = dict.fromkeys(cls._fields[1:-1], np.zeros(0, INDEX))
+        return cls(layout, **unused | columns)
 
     @property
     def image_count(self) -> int:

@@ -1,0 +1,5 @@
+import sys
+
+from boxscore.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Evaluation in parts: batches, ranks, files larger than memory, and clusters."""
