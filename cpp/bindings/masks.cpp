@@ -119,6 +119,7 @@ void bind_masks(py::module_& module) {
     auto extents = without_gil([&] { return measure_masks(masks, boxes.data(), threads); });
     return py::make_tuple(to_numpy<Index>(std::move(extents)), to_numpy(std::move(boxes)));
   });
+  module.def("check_masks", [](py::handle masks) { check_masks(masks_from(masks)); });
   module.def("take_masks", [](py::handle column_of_masks, py::handle rows) {
     auto [records, data] = take_masks(masks_from(column_of_masks), column<Index>(rows));
     return py::make_tuple(to_numpy<std::uint8_t>(std::move(records)), to_numpy(std::move(data)));

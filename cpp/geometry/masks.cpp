@@ -1,5 +1,7 @@
 #include "geometry/masks.hpp"
 
+#include <cmath>
+
 #include "core/parallel.hpp"
 
 namespace boxscore {
@@ -54,6 +56,25 @@ void MaskDecoder::decode(const Masks& masks, size_t row, Edges& edges) {
       return edges_from_runs(runs_, record.size, edges);
     case MaskForm::kPolygons:
       return decode_polygons(bytes, checked_size(record.size.height, record.size.width), edges);
+  }
+}
+
+void check_masks(const Masks& masks) {
+  const auto require = [](bool holds) {
+    if (!holds) throw InputError("the file is damaged: a mask does not fit its data");
+  };
+  Buffer<double> numbers;
+  for (size_t row = 0; row < masks.records.size(); ++row) {
+    const auto [begin, bytes, form, size] = masks.records[row];
+    require(begin <= masks.data.size() && bytes <= masks.data.size() - begin);
+    require(form <= MaskForm::kPolygons && size.pixels() < kNone);
+    require(bytes % (form == MaskForm::kPolygons ? 8 : form == MaskForm::kRuns ? 4 : 1) == 0);
+    if (form != MaskForm::kPolygons) continue;
+    unpack(bytes_of(masks, row), numbers);
+    require(std::ranges::all_of(numbers, [](double number) { return std::isfinite(number); }));
+    for (size_t at = 0; at < numbers.size(); at += 1 + static_cast<size_t>(numbers[at])) {
+      require(numbers[at] >= 0 && numbers[at] < static_cast<double>(numbers.size() - at));
+    }
   }
 }
 

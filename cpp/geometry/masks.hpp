@@ -46,6 +46,9 @@ struct MaskExtent {
   Index first, end;  // pixel numbers
 };
 
+// For a column that was read back from a file.
+void check_masks(const Masks& masks);
+
 // Checks every mask. Fills `boxes` (xywh; NaN for an absent mask) too, unless it is null.
 Buffer<MaskExtent> measure_masks(const Masks& masks, double* boxes, int threads);
 
