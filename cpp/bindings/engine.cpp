@@ -39,7 +39,7 @@ py::dict run_match(py::handle rows, py::handle objects, const BoundGeometry& geo
   const PredictionInput predictions{scored_from(rows), boxes_from(rows.attr("boxes")),
                                     numbers(rows.attr("areas")),
                                     column<std::uint8_t>(rows.attr("excused"))};
-  TruthInput truth{objects_from(objects), column<double>(objects.attr("areas")), {}};
+  TruthInput truth{objects_from(objects), boxes_from(objects.attr("boxes")).values, column<double>(objects.attr("areas")), {}};
   if (const py::object notes = objects.attr("notes"); !notes.is_none()) {
     truth.notes = {groups_from(notes.attr("groups")), column<Index>(notes.attr("labels")),
                    column<std::uint8_t>(notes.attr("incomplete"))};
@@ -70,7 +70,7 @@ py::dict run_match(py::handle rows, py::handle objects, const BoundGeometry& geo
 
 py::tuple run_accumulate(py::handle outcomes, py::handle order, const py::array& objects,
                          py::handle layout, py::handle selections, py::handle reading,
-                         bool with_scores, int threads) {
+                         bool as_reference, int threads) {
   const OutcomeView view = outcomes_from(outcomes, order, static_cast<size_t>(objects.shape(0)));
   const auto counts = column<std::int64_t>(objects);
   const AccumulationRules rules{lanes_from(layout),
@@ -78,7 +78,7 @@ py::tuple run_accumulate(py::handle outcomes, py::handle order, const py::array&
                                 field<size_t>(layout, "level_count"),
                                 column<Selection>(selections),
                                 reading_from(reading),
-                                with_scores};
+as_reference, !as_reference};
   Accumulation out = without_gil([&] { return accumulate(view, counts, rules, threads); });
   return py::make_tuple(to_numpy(std::move(out.precision)), to_numpy(std::move(out.scores)),
                         to_numpy(std::move(out.hits)), to_numpy(std::move(out.sizes)));
@@ -161,6 +161,16 @@ void bind_engine(py::module_& module) {
   module.def("group_by_image", [](py::handle images, size_t image_count, int threads) {
     const Coded coded = coded_from(images);
     return to_python(without_gil([&] { return group_by_image(coded, image_count, threads); }));
+  });
+  module.def("list_rows", [](py::handle triple) {
+    const Groups groups = groups_from(triple);
+    Buffer<std::int64_t> rows;
+    rows.reserve(groups.order.size());
+    for (size_t image = 0; image < groups.images(); ++image) {
+      std::int64_t* out = rows.extend(groups.count(image));
+      for (size_t place = groups.begins[image]; place < groups.ends[image]; ++place) *out++ = groups.row(place);
+    }
+    return to_numpy(std::move(rows));
   });
   module.def("lane", [](py::handle layout, size_t threshold, size_t range) {
     const Lanes lanes = lanes_from(layout);

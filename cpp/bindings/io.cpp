@@ -91,6 +91,16 @@ py::tuple encode_keys(py::handle list) {
   return to_python(std::move(keys));
 }
 
+py::array look_up(const py::list& keys, const py::dict& positions) {
+  Buffer<Index> found(keys.size());
+  for (size_t i = 0; i < found.size(); ++i) {
+    PyObject* const position = PyDict_GetItemWithError(positions.ptr(), py::object(keys[i]).ptr());
+    found[i] = position != nullptr ? static_cast<Index>(PyLong_AsSize_t(position)) : kNone;
+    if (found[i] == kNone && PyErr_Occurred()) throw py::error_already_set();
+  }
+  return to_numpy(std::move(found));
+}
+
 IdColumn id_column(py::handle ids, const char* name) {
   if (!py::array_t<std::int64_t>::check_(ids)) return {numbers(ids), false, name};
   return {strided(py::reinterpret_borrow<py::array>(ids)), true, name};
@@ -111,8 +121,8 @@ py::dict check(size_t rows, py::handle images, py::handle classes, py::handle bo
 py::tuple encode_ids(const py::array& ids, const std::string& name, int threads) {
   ArrayColumns columns;
   columns.rows = static_cast<size_t>(ids.size());
-  columns.images = id_column(ids, name.c_str());
-  return to_python(without_gil([&] { return check_arrays(columns, false, threads).images; }));
+  columns.classes = id_column(ids, name.c_str());
+  return to_python(without_gil([&] { return check_arrays(columns, false, threads).classes; }));
 }
 
 // A (descriptor, size) pair or an array of bytes.
@@ -147,6 +157,7 @@ void bind_io(py::module_& module) {
   module.def("read_annotations", &read_annotations);
   module.def("read_images", &read_images);
   module.def("encode_keys", &encode_keys);
+  module.def("look_up", &look_up);
   module.def("encode_ids", &encode_ids);
   module.def("check_arrays", &check);
 }

@@ -31,12 +31,17 @@ template <class Loop>
 #endif
 
 template <class Loop>
+[[gnu::flatten, gnu::noinline]] void run_baseline(Loop& loop) {
+  loop();
+}
+
+template <class Loop>
 void vectorised(Loop&& loop) {
 #ifdef BOXSCORE_X86_CLONES
   if (instruction_set() == InstructionSet::kAvx512) return run_avx512(loop);
   if (instruction_set() == InstructionSet::kAvx2) return run_avx2(loop);
 #endif
-  loop();
+  run_baseline(loop);
 }
 
 }  // namespace boxscore

@@ -174,11 +174,17 @@ class Accumulator {
         scratch.scores.clear();
         for (size_t one = series.begin; one < series.end; ++one) read_series(one, scratch);
         // The output has the series innermost, so several are written at once.
+        const size_t class_count = outcomes_.class_count;
+        const size_t stride = rules_.selections_first ? class_count : class_count * selections;
+        std::vector<size_t> places;
+        for (size_t one = series.begin; one < series.end; ++one) {
+          const size_t apart = one % selections * values * class_count + one / selections;
+          places.push_back(rules_.selections_first ? apart : one);
+        }
         const auto transpose = [&](const Buffer<double>& from, Buffer<double>& to) {
-          const size_t stride = outcomes_.class_count * selections;
           for (size_t value = 0; value < values; ++value) {
-            double* const out = &to[value * stride + series.begin];
-            for (size_t i = 0; i < series.size(); ++i) out[i] = from[i * values + value];
+            double* const out = &to[value * stride];
+            for (size_t i = 0; i < places.size(); ++i) out[places[i]] = from[i * values + value];
           }
         };
         transpose(scratch.precision, result_.precision);

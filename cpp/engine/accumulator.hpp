@@ -19,6 +19,7 @@ struct AccumulationRules {
   Column<Selection> selections;
   ReadingRule reading;
   bool with_scores;
+  bool selections_first;  // moves S to the front of precision and scores
 };
 
 // With T thresholds, R values read, K classes, S selections and L levels. Precision and scores

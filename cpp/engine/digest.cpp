@@ -5,7 +5,7 @@
 namespace boxscore {
 namespace {
 
-constexpr size_t kRowsPerTask = 1 << 15;
+constexpr size_t kRowsPerTask = 1 << 13;
 
 std::uint64_t mixed(std::uint64_t hash, double value) {
   hash = (hash ^ std::rotl(std::bit_cast<std::uint64_t>(value + 0.0), 29)) * 0x9E3779B97F4A7C15u;
@@ -42,6 +42,13 @@ Buffer<Index> find_repeats(const Scored& rows, const Boxes& boxes, int threads) 
   parallel_for(parts.size(), threads, [&](size_t task) {
     Buffer<std::uint64_t> seen;
     for (size_t image = parts[task].begin; image < parts[task].end; ++image) {
+      if (image + 1 < groups.images() && !groups.order.empty()) {
+        for (size_t place = groups.begins[image + 1]; place < groups.ends[image + 1]; ++place) {
+          const Index row = groups.order[place];
+          prefetch(boxes.values.address(row)), prefetch(&rows.labels.codes[row]);
+          prefetch(rows.scores.address(row));
+        }
+      }
       seen.assign(std::bit_ceil(4 * groups.count(image)), 0);
       for (size_t place = groups.begins[image]; place < groups.ends[image]; ++place) {
         

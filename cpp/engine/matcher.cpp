@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "core/dispatch.hpp"
 #include "core/parallel.hpp"
 
 namespace boxscore {
@@ -52,18 +53,24 @@ class ImageMatcher {
         words_(rules.lanes.words()),
         finder_(geometry()),
         runs_(truth.objects),
-        ranks_(truth.objects.class_count, 0),
+        class_counts_(truth.objects.class_count, 0),
         notes_(truth.objects.class_count, 0),
         unmatched_(words_) {}
 
   void match_image(size_t image, MatchColumns<Buffer>& matches) {
     first_prediction_ = outcomes_.prediction_starts[image];
     first_object_ = outcomes_.object_starts[image];
+    const Groups& wanted = truth_.objects.groups;
+    for (size_t place = wanted.begins[image]; place < wanted.ends[image]; ++place) {
+      const Index row = wanted.row(place);  // ground truth is seldom in the order of its images
+      prefetch(&truth_.objects.labels.codes[row]), prefetch(&truth_.objects.roles[row]);
+      prefetch(&truth_.areas[row]), prefetch(truth_.boxes.address(row));
+    }
+    rank_image(predictions_.scored, image, predictions_.boxes.values, sorter_, ranked_);
     const ImageObjects objects = runs_.load(image);
     record_objects(objects);
-    rank_image(predictions_.scored, image, predictions_.boxes.values, sorter_, ranked_);
     set_notes(image, true);
-    record_predictions(image);
+    vectorised([&] { record_predictions(image); });
     set_notes(image, false);
     if (queries_.empty()) return;
 
@@ -73,11 +80,7 @@ class ImageMatcher {
       overlaps_.clear();
       const size_t count = std::min(kQueriesAtOnce, queries_.size() - begin);
       finder_->find({&queries_[begin], count}, overlaps_);
-      for (Overlap *first = overlaps_.begin(), *end = first; first != overlaps_.end();
-           first = end) {
-        while (end != overlaps_.end() && end->query == first->query) ++end;
-        settle(asked_[begin + first->query], {first, end}, matches);
-      }
+      vectorised([&] { settle_all(&asked_[begin], matches); });
     }
   }
 
@@ -95,8 +98,9 @@ class ImageMatcher {
       const Index row = objects.rows[i];
       roles_[i] = truth_.objects.roles[row];
       outcomes_.object_labels[first_object_ + i] = runs_.label(i);
-      outcomes_.object_cells[first_object_ + i] =
-          roles_[i] & kIgnored ? rules_.cells.uncounted() : rules_.cells.of(truth_.areas[row]);
+      Kind& cell = outcomes_.object_cells[first_object_ + i];
+      rules_.cells.of({&truth_.areas[row], 1}, &cell);
+      if (roles_[i] & kIgnored) cell = rules_.cells.uncounted();
       if (!outcomes_.object_rows.empty()) outcomes_.object_rows[first_object_ + i] = row;
     }
     taken_.assign(objects.rows.size() * words(), 0);
@@ -115,17 +119,17 @@ class ImageMatcher {
   // Most predictions end here, as the image has no object of their class.
   void record_predictions(size_t image) {
     const PredictionInput input = predictions_;
-    const MatchRules rules = rules_;
-    const bool plain = !rules.verified_only && !rules.drop_empty && input.excused.empty() &&
-                       rules.score_floor == -kInfinity;
+    const Column<SortItem> ranked = ranked_;
+    const bool by_image = rules_.cap_whole_image;
     const Index* const run_of_class = runs_.run_of_class();
-    Index* const ranks = ranks_.data();
+    Index* const class_counts = class_counts_.data();
     double* const scores = outcomes_.scores.data() + first_prediction_;
     Index* const labels = outcomes_.labels.data() + first_prediction_;
-    Kind* const kinds = outcomes_.kinds.data() + first_prediction_;
-    const Column<SortItem> ranked = ranked_;
+    areas_.resize(ranked.size());
+    ranks_.resize(ranked.size());
     asked_.resize(ranked.size());
-    Index* const asked = asked_.data();
+    double* const areas = areas_.data();
+    Index *const ranks = ranks_.data(), *const asked = asked_.data();
     size_t count = 0;
     Index inverted = 0;
     for (Index place = 0; place < ranked.size(); ++place) {
@@ -134,41 +138,67 @@ class ImageMatcher {
       if (!(area > 0) && input.boxes.values.present()) [[unlikely]] {
         inverted += std::ranges::min(input.boxes.sides(row)) < 0;
       }
-      const std::int64_t rank = rules.cap_whole_image ? place : ranks[label]++;
-      size_t level = 0;
-      for (const std::int64_t cap : rules.caps) level += rank >= cap;
+      areas[place] = area;
+      ranks[place] = by_image ? place : class_counts[label]++;
       scores[place] = input.scored.scores[row];
       labels[place] = label;
-      Kind cell = rules.cells.of(area);
-      bool competes = run_of_class[label] != kNone;
-      if (!plain) {
-        const bool unverified = rules.verified_only && !competes && !(notes_[label] & kVerified);
-        const bool dropped =
-            unverified | (rules.drop_empty && !(area > 0)) | (scores[place] <= rules.score_floor);
-        const bool excused = (rules.verified_only && (notes_[label] & kIncomplete)) |
-                             (!input.excused.empty() && input.excused[row]);
-        cell = dropped | excused ? rules.cells.uncounted() : cell;
-        competes &= !dropped;
-      }
-      kinds[place] = static_cast<Kind>(level * rules.cells.count() + cell);
       asked[count] = place;
-      count += competes;
+      count += run_of_class[label] != kNone;
     }
+    asked_.resize(count);
     outcomes_.inverted[image] = inverted;
-    for (const SortItem& item : ranked) ranks[item.tag] = 0;
+    for (const SortItem& item : ranked) class_counts[item.tag] = 0;
     if (!outcomes_.rows.empty()) {
-      for (size_t i = 0; i < ranked.size(); ++i)
-        outcomes_.rows[first_prediction_ + i] = ranked[i].index;
+      std::ranges::transform(ranked, outcomes_.rows.data() + first_prediction_, &SortItem::index);
     }
-    queries_.resize(count);
-    for (size_t i = 0; i < count; ++i) {
+    record_kinds();
+    if (rules_.verified_only || rules_.drop_empty || rules_.score_floor > -kInfinity ||
+        !input.excused.empty()) {
+      discount_predictions();
+    }
+    queries_.resize(asked_.size());
+    for (size_t i = 0; i < asked_.size(); ++i) {
       const SortItem& item = ranked[asked[i]];
       queries_[i] = {*thresholds_of(item.tag), item.index, run_of_class[item.tag]};
     }
   }
 
+  void record_kinds() {
+    const size_t count = ranked_.size();
+    const double* const areas = areas_.data();
+    const Index* const ranks = ranks_.data();
+    Kind* const kinds = outcomes_.kinds.data() + first_prediction_;
+    const auto cell_count = static_cast<Kind>(rules_.cells.count());
+    rules_.cells.of({areas, count}, kinds);
+    for (const std::int64_t cap : rules_.caps) {
+      if (cap >= std::int64_t(count)) break;
+      for (size_t i = 0; i < count; ++i) kinds[i] += ranks[i] >= Index(cap) ? cell_count : Kind{0};
+    }
+  }
+
+  // Those that the protocol drops take no object. Those that it excuses still may.
+  void discount_predictions() {
+    const auto is_dropped = [&](size_t place) {
+      const Index label = ranked_[place].tag;
+      const bool verified = runs_.run_of_class()[label] != kNone || (notes_[label] & kVerified);
+      return (rules_.verified_only & !verified) | (rules_.drop_empty & !(areas_[place] > 0)) |
+             (outcomes_.scores[first_prediction_ + place] <= rules_.score_floor);
+    };
+    const auto cell_count = static_cast<Kind>(rules_.cells.count());
+    for (size_t place = 0; place < ranked_.size(); ++place) {
+      const SortItem& item = ranked_[place];
+      const bool excused = (rules_.verified_only && (notes_[item.tag] & kIncomplete)) |
+                           (!predictions_.excused.empty() && predictions_.excused[item.index]);
+      Kind& kind = outcomes_.kinds[first_prediction_ + place];
+      const auto uncounted = static_cast<Kind>(kind - kind % cell_count + rules_.cells.uncounted());
+      kind = is_dropped(place) | excused ? uncounted : kind;
+    }
+    const Index* const end = std::remove_if(asked_.begin(), asked_.end(), is_dropped);
+    asked_.resize(static_cast<size_t>(end - asked_.begin()));
+  }
+
   // Best first, keeping only those that the protocol lets the prediction try.
-  std::span<Overlap> in_order_of_choice(std::span<Overlap> candidates) const {
+  [[gnu::noinline]] std::span<Overlap> in_order_of_choice(std::span<Overlap> candidates) const {
     const auto pooling = [&](const Overlap& a) { return (roles_[a.object] & kPooling) != 0; };
     std::ranges::sort(candidates, [&](const Overlap& a, const Overlap& b) {
       if (pooling(a) != pooling(b)) return pooling(b);
@@ -182,54 +212,79 @@ class ImageMatcher {
     return candidates.first(2);
   }
 
+  // Each overlap gives at most one match, so there is room for writing without a branch.
+  void settle_all(const Index* places, MatchColumns<Buffer>& matches) {
+    size_t count = matches.predictions.size();
+    const auto resize = [&](size_t size) {
+      matches.predictions.resize(size), matches.objects.resize(size);
+      matches.hits.resize(size * words()), matches.excused.resize(size * words());
+    };
+    resize(count + overlaps_.size());
+    reached_.resize(overlaps_.size());
+    const MatchColumns<std::add_pointer_t> out{matches.predictions.data(), matches.objects.data(),
+                                               matches.hits.data(), matches.excused.data()};
+    for (Overlap *first = overlaps_.begin(), *const last = overlaps_.end(); first != last;) {
+      Overlap* end = first + 1;
+      while (end != last && end->query == first->query) ++end;
+      if (const Index place = places[first->query]; end == first + 1) {
+        count = settle(place, std::span<Overlap, 1>(first, 1), out, count);
+      } else {
+        count = settle(place, in_order_of_choice({first, end}), out, count);
+      }
+      first = end;
+    }
+    resize(count);
+  }
+
   // In each lane the prediction takes its best free object that counts, or else its best free
-  // one that does not.
-  void settle(Index place, std::span<Overlap> candidates, MatchColumns<Buffer>& matches) {
-    if (candidates.size() > 1) candidates = in_order_of_choice(candidates);
-    const size_t words = this->words();
+  // one that does not. Returns the new number of matches.
+  template <size_t kCandidates>
+  size_t settle(Index place, std::span<Overlap, kCandidates> candidates,
+                const MatchColumns<std::add_pointer_t>& out, size_t count) {
+    const size_t words = this->words(), first = count;
     const size_t threshold_count = rules_.lanes.thresholds();
     const double* const thresholds = thresholds_of(ranked_[place].tag);
-    claims_.resize(2 * words * candidates.size());
-    reached_.resize(candidates.size());
-    std::fill_n(unmatched_.data(), words, ~Word{0});
+    Word one_word;
+    Word* const unmatched = kWords == 1 ? &one_word : unmatched_.data();
+    std::fill_n(unmatched, words, ~Word{0});
 
     for (size_t i = 0; i < candidates.size(); ++i) {
       const auto [similarity, query, object] = candidates[i];
-      size_t count = 0;
-      for (size_t t = 0; t < threshold_count; ++t) count += similarity >= thresholds[t];
-      reached_[i] = &tables_.reached[count * words];
+      size_t reached = 0;
+      for (size_t t = 0; t < threshold_count; ++t) reached += similarity >= thresholds[t];
+      reached_[i] = &tables_.reached[reached * words];
       const Word* const counts =
           &tables_.in_range[outcomes_.object_cells[first_object_ + object] * words];
       const bool can_hit =
           !(roles_[object] & kPooling) || outcomes_.scores[first_prediction_ + place] > 0;
       for (size_t w = 0; w < words; ++w) {
         Word& taken = taken_[object * words + w];
-        const Word hits = can_hit ? unmatched_[w] & reached_[i][w] & counts[w] & ~taken : 0;
-        claims_[2 * i * words + w] = hits;
+        const Word hits = can_hit ? unmatched[w] & reached_[i][w] & counts[w] & ~taken : 0;
         taken |= hits;
-        unmatched_[w] &= ~hits;
+        unmatched[w] &= ~hits;
+        out.hits[(first + i) * words + w] = hits;
       }
     }
     for (size_t i = 0; i < candidates.size(); ++i) {
       const Index object = candidates[i].object;
       const bool reusable = roles_[object] & (kReusable | kPooling);
-      Word* const hits = &claims_[2 * i * words];
-      Word* const excused = hits + words;
       Word any = 0;
       // A free object that counts was taken above, so any that is still free does not.
       for (size_t w = 0; w < words; ++w) {
         Word& taken = taken_[object * words + w];
-        excused[w] = unmatched_[w] & reached_[i][w] & (reusable ? ~Word{0} : ~taken);
-        taken |= reusable ? 0 : excused[w];
-        unmatched_[w] &= ~excused[w];
-        any |= hits[w] | excused[w];
+        const Word hits = out.hits[(first + i) * words + w];
+        const Word excused = unmatched[w] & reached_[i][w] & (reusable ? ~Word{0} : ~taken);
+        taken |= reusable ? 0 : excused;
+        unmatched[w] &= ~excused;
+        any |= hits | excused;
+        out.hits[count * words + w] = hits;
+        out.excused[count * words + w] = excused;
       }
-      if (any == 0) continue;
-      matches.predictions.push_back(first_prediction_ + place);
-      matches.objects.push_back(first_object_ + object);
-      std::copy_n(hits, words, matches.hits.extend(words));
-      std::copy_n(excused, words, matches.excused.extend(words));
+      out.predictions[count] = first_prediction_ + place;
+      out.objects[count] = first_object_ + object;
+      count += any != 0;
     }
+    return count;
   }
 
   const PredictionInput& predictions_;
@@ -244,14 +299,15 @@ class ImageMatcher {
   ObjectRuns runs_;
   Sorter sorter_;
   Buffer<SortItem> ranked_;
-  Buffer<Index> ranks_;         // by class
+  Buffer<double> areas_;
+  Buffer<Index> ranks_, class_counts_;
   Buffer<std::uint8_t> notes_;  // by class
   Buffer<std::uint8_t> roles_;
   Buffer<Index> asked_;  // each query's place in the ranking
   Buffer<Query> queries_;
   Buffer<Overlap> overlaps_;
   Buffer<const Word*> reached_;
-  Buffer<Word> taken_, unmatched_, claims_;
+  Buffer<Word> taken_, unmatched_;
 };
 
 // Where each image's rows will start once those of no class are left out.

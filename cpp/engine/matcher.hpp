@@ -36,6 +36,7 @@ struct ImageNotes {
 
 struct TruthInput {
   Objects objects;
+  Numbers boxes;  // only to fetch them early
   Column<double> areas;
   ImageNotes notes;
 };

@@ -7,12 +7,12 @@
 #include "core/parallel.hpp"
 #include "engine/lanes.hpp"
 #include "geometry/box_index.hpp"
+#include "geometry/box_list.hpp"
 
 namespace boxscore {
 namespace {
 
 constexpr size_t kRowsPerTask = 4096;
-constexpr size_t kMostWithoutIndex = 4;
 
 // T is the boxes' own type: torchvision computes float32 boxes in float32.
 template <class T>
@@ -30,7 +30,9 @@ class ImageSuppressor {
     alive_.assign(ranked_.size(), static_cast<Survival>(lowest_lanes(rules_.thresholds.size())));
     if (rules_.decay == Decay::kHard) {
       vectorised([&] {
-        for (const Range run : runs_) suppress_run(run);
+        for (const Range run : runs_) {
+          if (!suppress_by_list(run)) suppress_by_index(run);
+        }
       });
     } else {
       soften_image();
@@ -70,29 +72,46 @@ class ImageSuppressor {
     return index_.add(Column<Box<T>>(&boxes_[run.begin], run.size()));
   }
 
-  void suppress_run(Range run) {
+  // The thresholds at which `kept` suppresses `other`, if it is itself alive at them.
+  Survival exceeded(const Box<T>& kept, const Box<T>& other) const {
+    const double overlap = iou(kept, other, false);
+    size_t count = 0;
+    for (const double threshold : rules_.thresholds) count += overlap > threshold;
+    return static_cast<Survival>((Word{1} << count) - 1);
+  }
+
+  // Tries each box against those kept so far. A duplicate soon meets its match, so this is the
+  // faster way until many are kept; then it gives up.
+  bool suppress_by_list(Range run) {
     const Box<T>* const boxes = &boxes_[run.begin];
     Survival* const alive = &alive_[run.begin];
-    const Column<double> thresholds = rules_.thresholds;
-    const bool indexed = run.size() > kMostWithoutIndex;
-    const BoxIndex::Tree tree = indexed ? index_run(run) : BoxIndex::Tree();
-    const Reach reach(thresholds.front(), 0, false);
+    kept_.clear();
+    for (Index place = 0; place < run.size(); ++place) {
+      const BoxList::Entry entry(boxes[place]);
+      Survival left = alive[place];
+      kept_.search(entry, rules_.thresholds.front(), [&](Index kept) {
+        left &= ~(alive[kept] & exceeded(boxes[kept], boxes[place]));
+        return left != 0;
+      });
+      alive[place] = left;
+      if (left != 0 && !kept_.add(entry, place)) return false;
+    }
+    return true;
+  }
+
+  void suppress_by_index(Range run) {
+    const Box<T>* const boxes = &boxes_[run.begin];
+    Survival* const alive = &alive_[run.begin];
+    const BoxIndex::Tree tree = index_run(run);
+    const Reach reach(rules_.thresholds.front(), 0, false);
     for (size_t kept = 0; kept + 1 < run.size(); ++kept) {
       if (kept % 4096 == 4095) check_interrupt();
       const Survival winning = alive[kept];
       if (winning == 0) continue;
-      const auto compete = [&](size_t other) {
+      index_.search(tree, reach.around(boxes[kept]), kept + 1, [&](size_t other) {
         if (other <= kept || (alive[other] & winning) == 0) return;
-        const double overlap = iou(boxes[kept], boxes[other], false);
-        size_t exceeded = 0;
-        for (const double threshold : thresholds) exceeded += overlap > threshold;
-        alive[other] &= ~(winning & static_cast<Survival>((Word{1} << exceeded) - 1));
-      };
-      if (indexed) {
-        index_.search(tree, reach.around(boxes[kept]), kept + 1, compete);
-      } else {
-        for (size_t other = kept + 1; other < run.size(); ++other) compete(other);
-      }
+        alive[other] &= ~(winning & exceeded(boxes[kept], boxes[other]));
+      });
     }
   }
 
@@ -169,6 +188,7 @@ class ImageSuppressor {
   const NmsRules rules_;
   Suppressed& out_;
   Sorter sorter_;
+  BoxList kept_;
   BoxIndex index_;
   Buffer<SortItem> ranked_;
   Buffer<Index> ends_, classes_;

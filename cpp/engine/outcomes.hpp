@@ -17,10 +17,11 @@ struct SizeCells {
 
   size_t count() const { return 2 * bounds.size() + 2; }
   Kind uncounted() const { return static_cast<Kind>(count() - 1); }
-  Kind of(double area) const {
-    size_t cell = 0;
-    for (const double bound : bounds) cell += size_t{bound < area} + size_t{bound <= area};
-    return static_cast<Kind>(cell);
+  void of(Column<double> areas, Kind* cells) const {
+    std::fill_n(cells, areas.size(), 0);
+    for (const double bound : bounds) {
+      for (size_t i = 0; i < areas.size(); ++i) cells[i] += Kind((bound < areas[i]) + (bound <= areas[i]));
+    }
   }
 };
 

@@ -154,17 +154,21 @@ std::uint64_t shared_area(Column<Index> a, Column<Index> b) {
 }
 
 std::array<double, 4> bounding_xywh(Column<Index> edges, MaskSize size) {
-  Index left = kNone, top = kNone, right = 0, bottom = 0;
+  const std::uint64_t height = size.height;
+  std::uint64_t first = kNone, last = 0, top = kNone, bottom = 0, column_start = 0;
   for (size_t i = 0; i < edges.size(); i += 2) {
     if (edges[i] == edges[i + 1]) continue;
-    const Index first = edges[i], last = edges[i + 1] - 1;
-    const bool wraps = first / size.height != last / size.height;
-    left = std::min(left, first / size.height);
-    right = last / size.height;
-    top = std::min(top, wraps ? 0 : first % size.height);
-    bottom = std::max(bottom, wraps ? size.height - 1 : last % size.height);
+    // A run mostly lies in the same column as the one before or in the next, which saves a division.
+    column_start += edges[i] - column_start >= height ? height : 0;
+    if (edges[i] - column_start >= height) column_start = edges[i] / height * height;
+    first = std::min<std::uint64_t>(first, edges[i]);
+    last = edges[i + 1] - 1;
+    top = std::min(top, edges[i] - column_start);
+    bottom = std::max(bottom, last - column_start);
   }
-  if (left == kNone) return {};
+  if (first == kNone) return {};
+  if (bottom >= height) top = 0, bottom = height - 1;  // a run goes on into the next column
+  const std::uint64_t left = first / height, right = last / height;
   return {double(left), double(top), double(right - left + 1), double(bottom - top + 1)};
 }
 

@@ -18,17 +18,30 @@ constexpr size_t kRowsInCache = 256;
   throw InputError(record_name(row) + ": " + field + ": expected " + expected + ", got " + text);
 }
 
+// An image's rows mostly come in runs, and a class's do not.
+template <bool kInRuns>
 void encode(const IdColumn& column, Range rows, KeyTable& table, Index* codes) {
   const Numbers values = column.values;
   if (!values.present()) return;
+  const bool is_integer = column.is_integer;
+  std::uint64_t previous = 0;
+  Index code = 0;
   for (size_t row = rows.begin; row < rows.end; ++row) {
+    if constexpr (kInRuns) {
+      std::uint64_t bits = 0;
+      values.is_float32 ? std::memcpy(&bits, values.address(row), 4) : std::memcpy(&bits, values.address(row), 8);
+      if (std::exchange(previous, bits) == bits && row > rows.begin) {
+        codes[row] = code;
+        continue;
+      }
+    }
     std::int64_t id = 0;
-    if (column.is_integer) {
+    if (is_integer) {
       std::memcpy(&id, values.address(row), sizeof id);
     } else if (!to_integer(values[row], id)) {
       refuse(row, column.name, "a whole number", values[row]);
     }
-    codes[row] = table.code_of(id);
+    codes[row] = code = table.code_of(id);
   }
 }
 
@@ -83,8 +96,8 @@ CheckedArrays check_arrays(const ArrayColumns& columns, bool copy, int threads) 
       const Range rows{begin, std::min(stretch.end, begin + kRowsInCache)};
       part.fingerprint += check_finite<4>(columns.boxes, rows, "bbox", checked.boxes.data());
       part.fingerprint += check_finite<1>(columns.scores, rows, "score", checked.scores.data());
-      encode(columns.images, rows, part.images, checked.images.codes.data());
-      encode(columns.classes, rows, part.classes, checked.classes.codes.data());
+      encode<true>(columns.images, rows, part.images, checked.images.codes.data());
+      encode<false>(columns.classes, rows, part.classes, checked.classes.codes.data());
       if (begin % kRowsPerTask < kRowsInCache) check_interrupt();
     }
     parts[stretch.begin / step] = std::move(part);

@@ -1,5 +1,6 @@
 #include "io/json_piece.hpp"
 
+#include "core/dispatch.hpp"
 #include "io/json_value.hpp"
 
 namespace boxscore {
@@ -25,14 +26,14 @@ void join_lines(std::span<char> text) {
 struct PieceParser::State {
   const JsonText& text;
   Buffer<char> document;
-  simdjson::ondemand::parser parser;
+  JsonTokens tokens;
 
   void bracket(Range range) {
     const bool is_object = text.layout == JsonLayout::kObject;
     const bool is_lines = text.layout == JsonLayout::kLines;
     const auto add = [&](std::string_view part) { document.append(part); };
     document.clear();
-    document.reserve(range.size() + 8 + simdjson::SIMDJSON_PADDING);
+    document.reserve(range.size() + 8 + JsonTokens::kPadding);
     if (is_lines || range.begin != text.start) add(is_object ? "{\"\":[" : "[");
     char* const body = document.extend(range.size());
     text.source.read(range, body);
@@ -43,14 +44,16 @@ struct PieceParser::State {
       document.back() = ']';  // in place of the comma
       if (is_object) add("}");
     }
-    std::fill_n(document.end(), simdjson::SIMDJSON_PADDING, ' ');
+    std::fill_n(document.end(), JsonTokens::kPadding, ' ');
   }
 
-  const char* end_of(JsonValue& container) const { return container.next_token(document.end()); }
-
-  [[gnu::flatten]] bool read_annotations(JsonValue& list, Annotations& table) const {
-    const Wanted wanted = text.wanted;
-    return list.items([&](JsonValue& record) { read_annotation(record, wanted, table); });
+  bool read_annotations(JsonValue& list, Annotations& table) const {
+    bool is_list = false;
+    vectorised([&] {
+      const Wanted wanted = text.wanted;
+      is_list = list.items([&](JsonValue& record) { read_annotation(record, wanted, table); });
+    });
+    return is_list;
   }
 
   void read_section(JsonValue& list, Section section, Piece& piece) const {
@@ -61,7 +64,7 @@ struct PieceParser::State {
       case Section::kAnnotations:
         is_list = read_annotations(list, piece.annotations);
         if (text.keep_extras && !piece.annotations.lossless)
-          piece.extras.assign(begin, end_of(list));
+          piece.extras.assign(begin, list.end());
         break;
       case Section::kImages:
         is_list = list.items([&](JsonValue& record) { read_image(record, piece.images); });
@@ -71,7 +74,7 @@ struct PieceParser::State {
           if (record.type() != ValueType::kObject) records::refuse("an object", record);
           const char* const record_begin = record.start();
           record.skip();
-          piece.categories.emplace_back(record_begin, end_of(record));
+          piece.categories.emplace_back(record_begin, record.end());
         });
         break;
       case Section::kOther:
@@ -89,16 +92,11 @@ struct PieceParser::State {
   }
 
   void read_document(Piece& piece) {
-    simdjson::ondemand::document parsed;
-    const size_t capacity = document.size() + simdjson::SIMDJSON_PADDING;
     if (text.layout == JsonLayout::kObject && piece.range.begin == text.start) {
       piece.last_section = Section::kOther;
     }
-    if (parser.capacity() < document.size()) require(parser.allocate(document.size() * 9 / 8));
-    require(parser.iterate(document.data(), document.size(), capacity).get(parsed));
-    simdjson::ondemand::value root_value;
-    require(parsed.get_value().get(root_value));
-    JsonValue root(root_value);
+    tokens.index({document.data(), document.size()});
+    JsonValue root(tokens);
     if (text.layout != JsonLayout::kObject) {
       read_section(root, Section::kAnnotations, piece);
     } else {
@@ -109,11 +107,11 @@ struct PieceParser::State {
         continues = false;
       });
     }
-    if (!parsed.at_end()) refuse_syntax(simdjson::TRAILING_CONTENT);
+    if (root.end() != document.end()) throw InputError("not valid JSON: more text follows the end");
   }
 };
 
-PieceParser::PieceParser(const JsonText& text) : state_(new State{text, {}, simdjson::ondemand::parser()}) {}
+PieceParser::PieceParser(const JsonText& text) : state_(new State{text, {}, {}}) {}
 PieceParser::~PieceParser() = default;
 
 void PieceParser::parse(Range range, Section section, Piece& piece) {

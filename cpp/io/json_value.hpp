@@ -1,49 +1,25 @@
-// simdjson's On-Demand values as the record reader wants them (see records.hpp).
+// JSON's values as the record reader wants them (see records.hpp). It accepts the texts that
+// Python's json does, NaN and Infinity included, and checks what it skips.
 //
-// On-Demand checks only what it is asked for, compares keys without unescaping them, and rejects
-// the NaN and Infinity that Python writes. This accepts the texts that Python's json does.
+// It walks simdjson's tokens itself, since the On-Demand API takes twice as long for such small values.
 #pragma once
 
-#include <simdjson.h>
+#include <charconv>
 
-#include "io/json_cuts.hpp"
+#include "io/decimal.hpp"
+#include "io/json_tokens.hpp"
+#include "io/plain_text.hpp"
 #include "io/records.hpp"
 
 namespace boxscore {
 
 inline constexpr int kDeepestNesting = 200;
 
-[[noreturn, gnu::cold, gnu::noinline]] inline void refuse_syntax(simdjson::error_code error) {
-  switch (error) {
-    case simdjson::MEMALLOC:
-      throw std::bad_alloc();
-    case simdjson::UTF8_ERROR:
-      throw InputError("the text is not UTF-8; save the file in that encoding");
-    case simdjson::INCOMPLETE_ARRAY_OR_OBJECT:
-    case simdjson::UNCLOSED_STRING:
-      throw InputError("not valid JSON: a list, object or string is not closed (is it cut short?)");
-    case simdjson::TRAILING_CONTENT:
-      throw InputError("not valid JSON: more text follows the end");
-    case simdjson::UNESCAPED_CHARS:
-    case simdjson::STRING_ERROR:
-      throw InputError("not valid JSON: a string is not closed or holds a bad escape");
-    default:
-      throw InputError(
-          "not valid JSON: a comma, colon, quote, bracket or value is wrong or missing");
-  }
-}
-
-inline void require(simdjson::error_code error) {
-  if (error) [[unlikely]] {
-    refuse_syntax(error);
-  }
-}
-
 class JsonValue {
  public:
-  explicit JsonValue(simdjson::ondemand::value value) : value_(value) {}
+  explicit JsonValue(JsonTokens& tokens) : JsonValue(tokens, tokens.text(), tokens.starts().data()) {}
 
-  ValueType type() {
+  ValueType type() const {
     switch (*start()) {
       case 'n':
         return ValueType::kNull;
@@ -61,119 +37,114 @@ class JsonValue {
     }
   }
 
-  bool integer(std::int64_t& out) { return value_.get_int64().get(out) == simdjson::SUCCESS; }
+  bool integer(std::int64_t& out) const {
+    return Decimal(spaced_token()).integer(out) || unusual_integer(spaced_token(), out);
+  }
 
-  bool number(double& out) {
-    return value_.get_double().get(out) == simdjson::SUCCESS || unusual_number(out);
+  bool number(double& out) const {
+    return Decimal(spaced_token()).number(out) || unusual_number(spaced_token(), out);
   }
 
   bool boolean() {
-    bool out = false;
-    require(value_.get_bool().get(out));
-    return out;
+    skip();
+    return *start() == 't';
   }
 
-  std::string_view text() {
-    std::string_view out;
-    require(value_.get_wobbly_string().get(out));
-    return out;
+  std::string_view text() const {
+    std::string_view inside = trimmed_end(spaced_token());
+    inside = {inside.data() + 1, inside.size() - 2};
+    if (!tokens_->has_escapes() || inside.find('\\') == inside.npos) return inside;
+    return tokens_->unescape(inside.data());
   }
 
-  std::string digits() {
-    const std::string_view text = token();
+  std::string digits() const {
+    const std::string_view text = trimmed_end(spaced_token());
     const bool whole = text.find_first_not_of("-0123456789") == text.npos && is_number(text);
     return whole ? std::string(text) : std::string();
   }
 
   template <class Visit>
   bool items(Visit&& visit) {
-    if (*start() != '[') return false;
-    simdjson::ondemand::array array;
-    require(value_.get_array().get(array));
-    for (auto element : array) {
-      require(element.error());
-      JsonValue item(element.value_unsafe());
+    return members('[', ']', [&](Token token) {
+      JsonValue item = at(token);
       visit(item);
-    }
-    return true;
+      return item.next_;
+    });
   }
 
   template <class Visit>
   bool fields(Visit&& visit) {
-    if (*start() != '{') return false;
-    simdjson::ondemand::object object;
-    require(value_.get_object().get(object));
-    for (auto member : object) {
-      require(member.error());
-      simdjson::ondemand::field& field = member.value_unsafe();
-      std::string_view name = field.escaped_key();
-      if (has_escape(name)) [[unlikely]] {
-        require(field.unescaped_key(true).get(name));
-      }
-      JsonValue value(field.value());
-      visit(name, value);
-    }
-    return true;
+    return members('{', '}', [&](Token token) {
+      if (text_[token[0]] != '"') tokens_->refuse(token);
+      if (text_[token[1]] != ':') tokens_->refuse(token + 1);
+      JsonValue value = at(token + 2);
+      visit(at(token).text(), value);
+      return value.next_;
+    });
   }
 
   void skip(int depth = 0) {
-    if (depth > kDeepestNesting) {
-      throw InputError("past the limit of " + std::to_string(kDeepestNesting) + " nested levels");
-    }
-    switch (type()) {
-      case ValueType::kList:
-        items([&](JsonValue& item) { item.skip(depth + 1); });
-        break;
-      case ValueType::kObject:
-        fields([&](std::string_view, JsonValue& value) { value.skip(depth + 1); });
-        break;
-      case ValueType::kText:
-        text();
-        break;
-      default:
-        if (const auto word = token(); !is_number(word) && !is_constant(word)) {
-          throw InputError("not valid JSON: " + describe() + " is not a value");
-        }
-    }
+    if (!Decimal(spaced_token()).valid()) next_ = skip_other(*tokens_, token_, depth);
   }
 
-  const char* start() { return value_.raw_json_token().data(); }
+  const char* start() const { return text_ + *token_; }
+  // Where the text goes on after a value that has been read.
+  const char* end() const { return text_ + *next_; }
 
-  // Where the text goes on after a list or object that has been read, or `end` if it does not.
-  const char* next_token(const char* end) {
-    const char* next = nullptr;
-    return value_.current_location().get(next) == simdjson::SUCCESS ? next : end;
-  }
-
-  std::string describe() {
+  std::string describe() const {
+    if (*token_ == token_[1]) tokens_->refuse(token_);
     if (type() == ValueType::kList) return "a list";
     if (type() == ValueType::kObject) return "an object";
-    return (type() == ValueType::kText ? "the string " : "") + std::string(token().substr(0, 40));
+    const std::string shown(trimmed_end(spaced_token()).substr(0, 40));
+    return (type() == ValueType::kText ? "the string " : "") + shown;
   }
 
  private:
-  std::string_view token() {
-    std::string_view text = value_.raw_json_token();
-    while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+  using Token = const std::uint32_t*;
+
+  JsonValue(JsonTokens& tokens, const char* text, Token token)
+      : tokens_(&tokens), text_(text), token_(token), next_(token + 1) {}
+
+  JsonValue at(Token token) const { return {*tokens_, text_, token}; }
+  std::string_view spaced_token() const { return {start(), token_[1] - token_[0]}; }
+
+  static std::string_view trimmed_end(std::string_view text) {
+    while (!text.empty() && static_cast<unsigned char>(text.back()) <= ' ' && is_blank(text.back())) text.remove_suffix(1);
     return text;
   }
 
-  // The text is padded, so whole words can be read. A false alarm from past the end is harmless.
-  static bool has_escape(std::string_view name) {
-    constexpr std::uint64_t kOnes = 0x0101010101010101;
-    std::uint64_t found = 0;
-    for (size_t at = 0; at < std::max<size_t>(name.size(), 16); at += 8) {
-      std::uint64_t word;
-      std::memcpy(&word, name.data() + at, 8);
-      word ^= kOnes * '\\';
-      found |= (word - kOnes) & ~word;
+  // `read` takes a member's first token and returns the one after it.
+  template <class Read>
+  bool members(char opening, char closing, Read&& read) {
+    if (*start() != opening) return false;
+    Token token = token_ + 1;
+    if (text_[*token] != closing) {
+      while (token = read(token), text_[*token] == ',') ++token;
+      if (text_[*token] != closing) tokens_->refuse(token);
     }
-    return (found & kOnes * 0x80) != 0;
+    next_ = token + 1;
+    return true;
   }
 
-  static bool is_constant(std::string_view word) {
-    return word == "null" || word == "true" || word == "false" || word == "NaN" ||
-           word == "Infinity" || word == "-Infinity";
+  [[gnu::noinline]] static Token skip_other(JsonTokens& tokens, Token token, int depth) {
+    if (depth > kDeepestNesting) {
+      throw InputError("past the limit of " + std::to_string(kDeepestNesting) + " nested levels");
+    }
+    JsonValue value(tokens, tokens.text(), token);
+    if (value.type() == ValueType::kText) {
+      value.text();
+    } else if (!value.items([&](JsonValue& item) { item.skip(depth + 1); }) &&
+               !value.fields([&](std::string_view, JsonValue& field) { field.skip(depth + 1); })) {
+      const std::string_view word = trimmed_end(value.spaced_token());
+      if (!is_number(word) && !is_not_finite(word) && word != "null" && word != "true" && word != "false") {
+        throw InputError("not valid JSON: " + value.describe() + " is not a value");
+      }
+    }
+    return value.next_;
+  }
+
+  static bool is_not_finite(std::string_view word) {
+    return word == "NaN" || word == "Infinity" || word == "-Infinity";
   }
 
   // A token never runs on into a digit, so the scans need no bounds.
@@ -198,14 +169,25 @@ class JsonValue {
     return at == word.data() + word.size();
   }
 
-  // What is left when simdjson refuses a number is not finite.
-  [[gnu::cold, gnu::noinline]] bool unusual_number(double& out) {
-    const std::string_view word = token();
-    out = word == "NaN" ? kNaN : kInfinity;
-    return word == "NaN" || word == "Infinity" || word == "-Infinity" || is_number(word);
+  [[gnu::noinline]] static bool unusual_integer(std::string_view word, std::int64_t& out) {
+    if (!is_number(word = trimmed_end(word))) return false;
+    const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), out);
+    return error == std::errc() && end == word.data() + word.size();
   }
 
-  simdjson::ondemand::value value_;
+  [[gnu::noinline]] static bool unusual_number(std::string_view word, double& out) {
+    if (Decimal(word = trimmed_end(word)).number(out)) return true;
+    if (!is_number(word)) {
+      out = word == "NaN" ? kNaN : kInfinity;
+      return is_not_finite(word);
+    }
+    if (!parse_number(word, out)) out = extreme_number(word);
+    return true;
+  }
+
+  JsonTokens* tokens_;
+  const char* text_;
+  Token token_, next_;
 };
 
 }  // namespace boxscore

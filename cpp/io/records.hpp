@@ -20,7 +20,7 @@ enum class ValueType { kNull, kBoolean, kNumber, kText, kList, kObject, kOther }
 namespace records {
 
 template <class Value>
-[[noreturn, gnu::cold, gnu::noinline]] void refuse(const char* expected, Value& value) {
+[[noreturn, gnu::cold, gnu::noinline]] void refuse(const char* expected, Value value) {
   throw InputError(std::string("expected ") + expected + ", got " + value.describe());
 }
 
@@ -53,10 +53,9 @@ auto with_key(Value& value, Use&& use) {
   if (const std::string digits = value.digits(); !digits.empty()) {
     return use(Key::Type::kDigits, std::string_view(digits));
   }
-  const std::string described = value.describe();
   double number;
   if (value.number(number) && to_integer(number, integer)) return use(integer);
-  throw InputError("expected a whole number or a string, got " + described);
+  refuse("a whole number or a string", value);
 }
 
 template <class Value>

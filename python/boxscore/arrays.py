@@ -20,9 +20,8 @@ def to_numpy(values: Any, field: str) -> Array:
     if type(values) is np.ndarray:
         return values
     if hasattr(values, "detach"):
-        values = values.detach().cpu()
-        is_short_float = values.is_floating_point() and values.element_size() < 4
-        return np.asarray((values.float() if is_short_float else values).numpy())
+        is_short_float = values.dtype.is_floating_point and values.dtype.itemsize < 4
+        return np.asarray((values.float() if is_short_float else values).numpy(force=True))
     if np.ndarray in type(values).__mro__ and np.any(getattr(values, "mask", False)):
         raise InputError(f"{field}: some values are masked")
     try:

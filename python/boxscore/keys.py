@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import count, repeat
+from itertools import count
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from boxscore import _core
-from boxscore.arrays import INDEX, NONE, Indices, to_numpy
+from boxscore.arrays import NONE, Indices, to_numpy
 from boxscore.errors import InputError, located
 
 Key: TypeAlias = int | str
@@ -92,6 +92,10 @@ def positions_of(keys: Iterable[Key]) -> dict[Key, int]:
     return dict(zip(keys, count()))
 
 
+def all_among(keys: Sequence[Any], positions: Mapping[Any, int]) -> bool:
+    return bool(look_up(keys, positions).max(initial=0) < NONE)
+
+
 def look_up(keys: Sequence[Any], positions: Mapping[Any, int]) -> Indices:
     """The position of each key, or NONE."""
-    return np.fromiter(map(positions.get, keys, repeat(NONE)), INDEX, len(keys))
+    return _core.look_up(keys if type(keys) is list else list(keys), positions)

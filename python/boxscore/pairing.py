@@ -9,7 +9,7 @@ import numpy as np
 from boxscore.arrays import NONE, Indices
 from boxscore.catalog import Classes, Images, stem
 from boxscore.errors import InputError, counted, located
-from boxscore.keys import Key, Keys, as_number, look_up, sorted_keys
+from boxscore.keys import Key, Keys, all_among, as_number, look_up, sorted_keys
 from boxscore.predictions import Predictions
 from boxscore.truth import Truth
 
@@ -101,7 +101,7 @@ def pair_images(
 ) -> list[Key]:
     """Pairs by id or by file name. Where the truth lists no images, `may_add` keeps new ones."""
     named = own is not None and own.has_names
-    if not named and all(map(images.positions.__contains__, keys.values)):
+    if not named and all_among(keys.values, images.positions):
         return keys.values
     best: list[Any] = []
     fewest = len(keys.values) + 1

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from boxscore import _core
-from boxscore.arrays import INDEX, Array, spans, to_floats
+from boxscore.arrays import INDEX, to_floats
 from boxscore.engine.scene import Coded, Groups, Rows
 from boxscore.errors import InputError, one_of
 from boxscore.keys import Keys
@@ -123,7 +123,7 @@ def nms(
     groups = Groups.of(Coded.plain(given.image_keys.codes, image_count), image_count, threads)
     rows = Rows(groups, Coded.plain(given.class_keys.codes, class_count), given.scores, given.shapes)
     rows = suppress(rows, class_count, iou if isinstance(iou, NMS) else NMS(iou), threads)
-    kept: Array = rows.groups.order.take(spans(*rows.groups[:2])).astype(np.int64)
+    kept = _core.list_rows(rows.groups)
     return (kept, rows.scores[kept]) if return_scores else kept
 
 

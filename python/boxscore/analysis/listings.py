@@ -41,7 +41,7 @@ def _predictions(result: Result, places: Array) -> dict[str, Any]:
     }
     if result.has_boxes:
         evidence = result.evidence
-        corners = evidence.predictions._replace(masks=None).take(evidence.rows[places]).in_format("xyxy")
+        corners = evidence.predictions._replace(masks=None).take(evidence.prediction_rows(places)).in_format("xyxy")
         columns |= dict(zip(("x_min", "y_min", "x_max", "y_max"), corners.T, strict=True))
     return columns
 

@@ -42,10 +42,8 @@ def _orphans(truth: Truth) -> Iterator[str]:
         (truth.class_keys, truth.classes.positions, "category_id", "categories"),
     )
     for keys, positions, field, listing in sides:
-        if all(map(positions.__contains__, keys.values)):
-            continue
-        rows = (look_up(keys.values, positions) == NONE)[keys.codes].nonzero()[0]
-        if len(rows):
+        unlisted = look_up(keys.values, positions) == NONE
+        if unlisted.any() and len(rows := unlisted[keys.codes].nonzero()[0]):
             yield (
                 f"{records(rows, 'orphan annotation')} with an unlisted {field}, such as "
                 f"{keys.at(rows[0])!r}, will not be evaluated. Add the id to {listing}, or "
@@ -56,9 +54,10 @@ def _orphans(truth: Truth) -> Iterator[str]:
 def _duplicates(truth: Truth, objects: Objects, protocol: Protocol, threads: int) -> Iterator[str]:
     ids = truth.ids
     if ids is not None and not (ids[1:] > ids[:-1]).all():
-        ids = np.sort(ids)
-        repeated = ids[1:][(ids[1:] == ids[:-1]) & (ids[1:] != NO_ID)]
-        if len(repeated):
+        is_narrow = -(2**31) <= ids.min() <= ids.max() < 2**31
+        ids = np.sort(ids.astype(np.int32) if is_narrow else ids)  # twice as fast
+        repeated = ids[1:][ids[1:] == ids[:-1]].astype(np.int64)
+        if len(repeated := repeated[repeated != NO_ID]):
             yield (
                 f"{counted(len(repeated), 'duplicate annotation id')}, such as {repeated[0]}. Each "
                 "record counts as one object, but looking one up by id is ambiguous. Renumber them."

@@ -7,7 +7,7 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from boxscore.compat import mask as maskUtils
-from boxscore.compat import totals
+from boxscore.compat import summary, totals
 from boxscore.compat.coco import is_overridden
 from boxscore.compat.params import Grid, Params, sorted_ids
 from boxscore.compat.run import Run
@@ -44,7 +44,7 @@ class Batch(NamedTuple):
 
 
 class COCOeval:
-    """`_gts`, `_dts`, `ious` and `evalImgs` are built on first use, and from then on obeyed."""
+    """`_gts`, `_dts`, `ious`, `evalImgs` and `eval` are built on first use, and from then on obeyed."""
 
     evalImgs: Any
     ious: Any
@@ -55,6 +55,8 @@ class COCOeval:
     _matched: Run | None = None
     _matrices: dict[Any, Any] | None = None
     _batch: Batch | None = None
+    _totals: totals.Totals | None = None
+    _image_ids: list[Any] | None = None  # sorted and distinct; spares checking them again
     _is_checked = False
     _is_federated = False
 
@@ -67,7 +69,8 @@ class COCOeval:
         self.stats: Any = []
         self.ious = {}
         if cocoGt is not None:
-            self.params.imgIds = sorted_ids(cocoGt.getImgIds(), "imgIds")
+            self._image_ids = sorted_ids(cocoGt.getImgIds(), "imgIds")
+            self.params.imgIds = list(self._image_ids)
             self.params.catIds = sorted_ids(cocoGt.getCatIds(), "catIds")
 
     def _print(self, text: str) -> None:
@@ -89,6 +92,8 @@ class COCOeval:
             value.update(self._matched.matrices())
         elif name == "evalImgs" and self._matched is not None:
             value = self._matched.entries()
+        elif name == "eval" and self._totals is not None:
+            value = self._totals.as_dict()
         else:
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
         setattr(self, name, value)
@@ -97,7 +102,7 @@ class COCOeval:
     def _prepare(self) -> None:
         if self.cocoGt is None or self.cocoDt is None:
             raise InputError("COCOeval needs both cocoGt and cocoDt")
-        self._prepared = Prepared(self.cocoGt, self.cocoDt, Grid(self.params))
+        self._prepared = Prepared(self.cocoGt, self.cocoDt, Grid(self.params, self._image_ids))
         self._run = self._matrices = self._batch = None
         self._forget("_gts", "_dts")
         self.evalImgs, self.eval = defaultdict(list), {}
@@ -145,7 +150,9 @@ class COCOeval:
             p.iouType = "segm" if p.useSegm == 1 else "bbox"
             self._print(f"useSegm (deprecated) is not None. Running {p.iouType} evaluation")
         self._print(f"Evaluate annotation type *{p.iouType}*")
-        p.imgIds, p.maxDets = sorted_ids(p.imgIds, "imgIds"), sorted(p.maxDets)
+        if not isinstance(p.imgIds, list) or p.imgIds != self._image_ids:
+            self._image_ids = sorted_ids(p.imgIds, "imgIds")
+        p.imgIds, p.maxDets = list(self._image_ids or ()), sorted(p.maxDets)
         if p.useCats:
             p.catIds = sorted_ids(p.catIds, "catIds")
         before = dict(vars(self))
@@ -231,31 +238,35 @@ class COCOeval:
         p = self.params if p is None else p
         if not self._paramsEval:
             raise InputError("Please run evaluate() first")
-        grid, threads = Grid(p), thread_count()
+        grid, threads = Grid(p, self._image_ids), thread_count()
         run = None if "evalImgs" in vars(self) else self._matched
         if run is not None and run.grid.key() == grid.key():
-            arrays = totals.from_outcomes(run.outcomes, grid, p.recThrs, threads)
+            self._totals = totals.Totals.of_outcomes(run.outcomes, grid, p, threads)
         else:
-            arrays = totals.from_entries(self.evalImgs, self._paramsEval, grid, p.recThrs, threads)
+            self._totals = totals.Totals.of_entries(self.evalImgs, self._paramsEval, grid, p, threads)
+        self._forget("eval")
         if not p.useCats:
             p.catIds = [-1]
-        date = time.strftime("%Y-%m-%d %H:%M:%S")
-        self.eval = {"params": p, "counts": list(arrays["precision"].shape), "date": date, **arrays}
         self._print(f"DONE (t={time.time() - start:0.2f}s).")
 
     def _summary_rows(self) -> list[Any]:
-        return totals.summary_rows(self.params, 100)
+        return summary.rows_of(self.params, 100)
 
     def summarize(self) -> None:
+        self.stats = summary.summarize(self._cells(), self.params, self._summary_rows(), self._print)
+
+    def _cells(self) -> summary.Cells:
+        if "eval" not in vars(self) and self._totals is not None:
+            return self._totals.cells
         if not self.eval:
             raise InputError("Please run accumulate() first")
-        self.stats = totals.summarize(self.eval, self.params, self._summary_rows(), self._print)
+        return summary.cells_of(self.eval)
 
     def __str__(self) -> str:
-        if not self.eval:
+        if not vars(self).get("eval", True):
             return repr(self)
         lines: list[str] = []
-        totals.summarize(self.eval, self.params, self._summary_rows(), lines.append)
+        summary.summarize(self._cells(), self.params, self._summary_rows(), lines.append)
         return "\n".join(lines)
 
 

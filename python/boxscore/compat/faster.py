@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from boxscore.compat import coco, totals
+from boxscore.compat import coco, summary
 from boxscore.compat.cocoeval import COCOeval
+from boxscore.engine.accumulation import defined_mean
 
 _log = logging.getLogger("faster_coco_eval")
 
@@ -40,7 +41,7 @@ class COCOeval_faster(COCOeval):
         self.print_function(text)
 
     def _summary_rows(self) -> list[Any]:
-        return totals.summary_rows(self.params, self.params.maxDets[-1])
+        return summary.rows_of(self.params, self.params.maxDets[-1])
 
     def run(self) -> None:
         self.evaluate()
@@ -50,19 +51,19 @@ class COCOeval_faster(COCOeval):
     @property
     def stats_as_dict(self) -> dict[str, float]:
         p, cap = self.params, self.params.maxDets[-1]
-        figures = {}
+        figures, cells = {}, self._cells()
         for kind in ("AP", "AR"):
             for size in p.areaRngLbl:
-                figures[f"{kind}_{size}"] = totals.summary_value(self.eval, p, kind, None, size, cap)
+                figures[f"{kind}_{size}"] = summary.value_of(cells, p, kind, None, size, cap)
             for percent in (50, 75):
-                value = totals.summary_value(self.eval, p, kind, percent / 100, "all", cap)
+                value = summary.value_of(cells, p, kind, percent / 100, "all", cap)
                 figures[f"{kind}_{percent}"] = value
         if p.iouType != "keypoints":
             is_usual = self.lvis_style or p.maxDets == [1, 10, 100]
             for name, most in zip(("all", "second", "third") if is_usual else p.maxDets, p.maxDets, strict=False):
-                figures[f"AR_{name}"] = totals.summary_value(self.eval, p, "AR", None, "all", most)
+                figures[f"AR_{name}"] = summary.value_of(cells, p, "AR", None, "all", most)
+        precision = cells("AP", 0, -1)
         for group in "rcf" if self.lvis_style else ():
             among = np.array([self.cocoGt.cats[key].get("frequency") == group for key in p.catIds])
-            chosen = {"precision": self.eval["precision"][:, :, among]}
-            figures[f"AP{group}"] = totals.summary_value(chosen, p, "AP", None, "all", cap)
+            figures[f"AP{group}"] = defined_mean(precision, among & (precision[0, 0] > -1))
         return figures

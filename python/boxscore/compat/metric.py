@@ -10,7 +10,8 @@ from torchmetrics import Metric
 
 from boxscore import _core
 from boxscore.arrays import Array, firsts, to_numpy
-from boxscore.compat import totals
+from boxscore.compat import summary
+from boxscore.compat.totals import Totals
 from boxscore.compat.params import GEOMETRIES, Grid, Params
 from boxscore.engine.geometries import similarity
 from boxscore.engine.scene import Coded, Groups, Objects, Rows
@@ -118,11 +119,11 @@ class MeanAveragePrecision(Metric):
             evaluators = {key: one.gather(self.process_group) for key, one in evaluators.items()}
         return self._figures(evaluators)
 
-    def _totals(self, result: Result) -> tuple[dict[str, Any], Params]:
+    def _totals(self, result: Result) -> tuple[Totals, Params]:
         params = Params("bbox")
         params.catIds, params.iouThrs = result.classes.ids, self.iou_thresholds
-        params.maxDets = self.max_detection_thresholds
-        return totals.from_outcomes(result.outcomes, Grid(params), self.rec_thresholds, result.threads), params
+        params.maxDets, params.recThrs = self.max_detection_thresholds, self.rec_thresholds
+        return Totals.of_outcomes(result.outcomes, Grid(params), params, result.threads), params
 
     def _figures(self, evaluators: dict[Any, Evaluator]) -> dict[str, Any]:
         figures, caps = {}, self.max_detection_thresholds
@@ -131,14 +132,15 @@ class MeanAveragePrecision(Metric):
         for kind in self.iou_type:
             by_class = evaluators[kind, False].compute()
             result = evaluators[kind, True].compute() if self.average == "micro" else by_class
-            arrays, params = self._totals(result)
-            stats = totals.summarize(arrays, params, totals.summary_rows(params, 100), lambda _: None)
+            totals, params = self._totals(result)
+            stats = [summary.value_of(totals.cells, params, *row) for row in summary.rows_of(params, 100)]
             own: dict[str, Any] = {n: torch.tensor([v], dtype=torch.float32) for n, v in zip(names, stats, strict=True)}
             if self.extended_summary:
-                own |= {"ious": _ious(result), **{name: torch.from_numpy(a) for name, a in arrays.items()}}
-            each = arrays if result is by_class or not self.class_metrics else self._totals(by_class)[0]
-            for name, values in (("map", each["precision"]), (f"mar_{caps[-1]}", each["recall"][None])):
-                means = values[..., 0, -1].mean(axis=(0, 1)) if self.class_metrics else [-1]
+                arrays, own["ious"] = totals.as_dict(), _ious(result)
+                own |= {name: torch.from_numpy(arrays[name]) for name in ("precision", "recall", "scores")}
+            each = totals if result is by_class or not self.class_metrics else self._totals(by_class)[0]
+            for name, values in (("map", each.cells("AP", 0, -1)), (f"mar_{caps[-1]}", each.cells("AR", 0, -1)[None])):
+                means = values.mean(axis=(0, 1)) if self.class_metrics else [-1]
                 own[f"{name}_per_class"] = torch.tensor(means, dtype=torch.float32)
             prefix = f"{kind}_" if len(self.iou_type) > 1 else ""
             figures |= {prefix + name: value for name, value in own.items()}

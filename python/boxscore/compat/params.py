@@ -50,7 +50,10 @@ class Params:
 
 
 def distinct_ids(ids: Any, field: str) -> list[Key]:
-    return as_keys(ids if isinstance(ids, np.ndarray) else list(ids), f"params.{field}").values
+    listed = ids.tolist() if isinstance(ids, np.ndarray) else list(ids)
+    if set(map(type, listed)) <= {int} and len(set(listed)) == len(listed):
+        return listed  # type: ignore[no-any-return]
+    return as_keys(listed, f"params.{field}").values
 
 
 def sorted_ids(ids: Any, field: str) -> list[Key]:
@@ -72,11 +75,13 @@ def _numbers(values: Any, field: str, most: int, width: int = 1) -> Any:
 class Grid:
     """A copy of the parameters. The engine wants thresholds and caps rising and distinct."""
 
-    def __init__(self, params: Any) -> None:
+    def __init__(self, params: Any, known: Any = None) -> None:
+        """`known` is a list of image ids that needs no checking."""
         one_of("params.iouType", params.iouType, GEOMETRIES)
         sigmas = getattr(params, "kpt_oks_sigmas", COCO_SIGMAS)
         self.protocol = _protocol(GEOMETRIES[params.iouType], tuple(np.ravel(sigmas).tolist()))
-        self.images = distinct_ids(params.imgIds, "imgIds")
+        is_known = isinstance(params.imgIds, list) and params.imgIds == known
+        self.images: list[Key] = known if is_known else distinct_ids(params.imgIds, "imgIds")
         self.categories = positions_of(distinct_ids(params.catIds, "catIds"))
         self.by_class = bool(params.useCats)
         self.classes = list(self.categories) if self.by_class else [-1]

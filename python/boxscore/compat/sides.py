@@ -8,7 +8,7 @@ import numpy as np
 
 from boxscore import _core
 from boxscore.annotations import Annotations
-from boxscore.arrays import INDEX, NONE, Array, Indices, spans, starts_of
+from boxscore.arrays import INDEX, NONE, Array, Indices, starts_of
 from boxscore.catalog import Images
 from boxscore.compat.coco import COCO, is_overridden
 from boxscore.compat.params import Grid
@@ -80,7 +80,7 @@ class Side:
 def ordered(groups: Groups, labels: Coded, scores: Array | None = None) -> tuple[Groups, Array]:
     """Each image's rows by class and then by falling score, and each one's image and class."""
     counts = groups.ends - groups.begins
-    rows = groups.rows_at(spans(groups.begins, groups.ends))
+    rows = _core.list_rows(groups).astype(INDEX)
     cells = np.repeat(np.arange(len(counts), dtype=np.int64) << 32, counts) | labels.at(rows)
     order = np.lexsort((cells,) if scores is None else (-scores[rows], cells))
     starts = starts_of(counts)

@@ -38,10 +38,13 @@ def accumulate(
     objects: Array,
     selections: Sequence[tuple[int, int]],
     reading: Reading,
-    with_scores: bool,
+    as_reference: bool,
     threads: int,
 ) -> Accumulation:
-    """`objects` is (classes, size ranges)."""
+    """`objects` is (classes, size ranges).
+
+    `as_reference` adds the scores, and lays the arrays out in memory as pycocotools does.
+    """
     layout, chosen = outcomes.layout, np.array(selections, INDEX).reshape(-1, 2)
     values = 1 if reading.mode == "area" else len(reading.grid)
     shape = (layout.threshold_count, values, len(objects), len(chosen))
@@ -51,12 +54,12 @@ def accumulate(
             f"{MOST_VALUES:,} precision values; evaluate fewer thresholds at a time"
         )
     precision, scores, hits, sizes = _core.accumulate(
-        outcomes, outcomes.stretches(), objects, layout, chosen, reading, with_scores, threads
+        outcomes, outcomes.stretches(), objects, layout, chosen, reading, as_reference, threads
     )
     hits = hits.reshape(*shape[2:], layout.level_count, layout.threshold_count)
     return Accumulation(
-        precision.reshape(shape),
-        scores.reshape(shape) if with_scores else None,
+        precision.reshape(shape) if as_reference else precision.reshape(shape[3], *shape[:3]).transpose(1, 2, 3, 0),
+        scores.reshape(shape) if as_reference else None,
         hits.cumsum(axis=2).transpose(3, 0, 1, 2),
         objects[:, chosen[:, 0]],
         sizes,
@@ -65,7 +68,7 @@ def accumulate(
 
 def defined_mean(values: Floats, defined: Array) -> float:
     """One flat mean over the `defined` entries of the last axis, as COCO takes it; -1 if none."""
-    kept = values if defined.all() else values.compress(defined, axis=-1)
+    kept = values if defined.all() else values[defined] if values.ndim == 1 else values.compress(defined, axis=-1)
     return float(np.add.reduce(kept.ravel()) / kept.size) if kept.size else -1.0
 
 

@@ -12,21 +12,13 @@ from boxscore.predictions import Predictions
 from boxscore.shapes import Shapes, join_shapes
 
 
-class Kept(NamedTuple):
-    """Copies of what a geometry compares, in the order of the outcomes."""
-
-    predictions: Shapes
-    objects: Shapes
-    roles: Array
-
-
 class Evidence(NamedTuple):
-    """`rows` and `object_rows` say where each of the outcomes lies among the shapes."""
+    """`rows` and `object_rows` say where each of the outcomes lies among the shapes, if not in order."""
 
     predictions: Shapes
     objects: Shapes
-    rows: Indices
-    object_rows: Indices
+    rows: Indices | None
+    object_rows: Indices | None
     roles: Array  # of the objects, as they lie among the shapes
 
     @classmethod
@@ -39,23 +31,39 @@ class Evidence(NamedTuple):
         return cls(scene.rows.shapes, scene.objects.shapes, outcomes.rows, outcomes.object_rows, scene.objects.roles)
 
     @classmethod
-    def joined(cls, parts: Sequence["Kept"]) -> "Evidence":
-        found, wanted, roles = zip(*parts, strict=True)
-        predictions, objects = join_shapes(found), join_shapes(wanted)
-        rows, object_rows = (np.arange(len(side.boxes), dtype=INDEX) for side in (predictions, objects))
-        return cls(predictions, objects, rows, object_rows, np.concatenate(roles))
+    def in_order(cls, predictions: Shapes, objects: Shapes, roles: Array) -> "Evidence":
+        return cls(predictions, objects, None, None, roles)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Evidence"]) -> "Evidence":
+        found, wanted, _, _, roles = zip(*(part.compact() for part in parts), strict=True)
+        return cls.in_order(join_shapes(found), join_shapes(wanted), np.concatenate(roles))
+
+    def prediction_rows(self, places: Array) -> Indices:
+        return places.astype(INDEX) if self.rows is None else self.rows.take(places)
+
+    def rows_of_objects(self, places: Array) -> Indices:
+        return places.astype(INDEX) if self.object_rows is None else self.object_rows.take(places)
 
     def take(self, predictions: Indices, objects: Indices) -> "Evidence":
-        return self._replace(rows=self.rows[predictions], object_rows=self.object_rows[objects])
+        return self._replace(rows=self.prediction_rows(predictions), object_rows=self.rows_of_objects(objects))
 
-    def kept(self, geometry: str) -> "Kept":
+    def only(self, geometry: str) -> "Evidence":
+        """Without the shapes that a geometry does not compare."""
+
         def needed(shapes: Shapes, areas: Any) -> Shapes:
             masks, extents = (shapes.masks, shapes.extents) if geometry == "mask" else (None, None)
             points = shapes.keypoints if geometry == "keypoints" else None
             return Shapes(*shapes[:2], areas, masks, points, extents)
 
-        found, wanted = needed(self.predictions, None), needed(self.objects, self.objects.areas)
-        return Kept(found.take(self.rows), wanted.take(self.object_rows), self.roles.take(self.object_rows))
+        return self._replace(predictions=needed(self.predictions, None), objects=needed(self.objects, self.objects.areas))
+
+    def compact(self) -> "Evidence":
+        """With copies of the shapes, in the order of the outcomes."""
+        if self.rows is None or self.object_rows is None:
+            return self
+        found, wanted = self.predictions.take(self.rows), self.objects.take(self.object_rows)
+        return Evidence.in_order(found, wanted, self.roles.take(self.object_rows))
 
     def as_one_class(self, outcomes: Outcomes, predictions: Array, objects: Array) -> tuple[Rows, Objects]:
         """Some of the outcomes, for the engine to compare across classes. It keeps their order."""
@@ -63,10 +71,10 @@ class Evidence(NamedTuple):
         def side(shapes: Shapes, starts: Indices, rows: Indices, places: Array) -> tuple[Groups, Coded]:
             starts = places.searchsorted(starts).astype(INDEX)
             labels = Coded.plain(np.zeros(len(shapes.boxes), INDEX), 1)
-            return Groups(starts[:-1], starts[1:], rows.take(places)), labels
+            return Groups(starts[:-1], starts[1:], rows), labels
 
-        found = side(self.predictions, outcomes.prediction_starts, self.rows, predictions)
-        wanted = side(self.objects, outcomes.object_starts, self.object_rows, objects)
+        found = side(self.predictions, outcomes.prediction_starts, self.prediction_rows(predictions), predictions)
+        wanted = side(self.objects, outcomes.object_starts, self.rows_of_objects(objects), objects)
         tied = np.broadcast_to(0.0, len(self.predictions.boxes))
         roles = np.zeros(len(self.objects.boxes), np.uint8)
         return Rows(*found, tied, self.predictions), Objects(*wanted, 1, self.objects, roles)

@@ -1,7 +1,7 @@
 """A dict of arrays for each image, as torchvision and torchmetrics use."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,15 +24,21 @@ OBJECT_FIELDS = {
 }
 
 
+class Joined(NamedTuple):
+    counts: list[int]  # the rows of each image
+    columns: dict[str, Any]  # as `Truth` and `Predictions` take them
+
+
 def is_per_image(record: Any) -> bool:
     return isinstance(record, Mapping) and "labels" in record and "category_id" not in record
 
 
 def image_ids_of(records: Sequence[Mapping[str, Any]]) -> list[Key] | None:
     ids = [record.get("image_id") for record in records]
-    if all(key is None for key in ids):
+    kinds = set(map(type, ids))
+    if kinds <= {type(None)}:
         return None
-    if all(type(key) is int for key in ids):
+    if kinds <= {int, str}:
         return ids  # type: ignore[return-value]
     keys = as_keys([key[0] if getattr(key, "shape", ()) == (1,) else key for key in ids], "image_id")
     return [keys.values[code] for code in keys.codes.tolist()]
@@ -63,8 +69,7 @@ def _joined(parts: list[Any], field: str, counts: list[int]) -> Array:
 
 def join_records(
     records: Sequence[Mapping[str, Any]], scored: bool, geometry: str | None, threads: int
-) -> tuple[list[int], dict[str, Any]]:
-    """The number of rows of each image, and the columns as `Truth` and `Predictions` take them."""
+) -> Joined:
     present = set().union(*records)
     shapes = [SHAPE_FIELDS[geometry]] if geometry else []
     shapes += [f for f in SHAPE_FIELDS.values() if f in present and (f == "boxes" or not geometry)]
@@ -83,16 +88,16 @@ def join_records(
         raise InputError(f"image {at}: {field}: missing") from None
     except TypeError as error:
         raise InputError(f"{field}: expected an array for each image ({error})") from None
-    for field in () if scored else OBJECT_FIELDS.keys() & present:
-        missing = np.nan if field == "area" else 0
-        pairs = zip(records, counts, strict=True)
-        parts = [r[field] if field in r else np.full(n, missing) for r, n in pairs]
-        if not all(field in record for record in records):
-            parts = [to_numpy(part, field) for part in parts]
+    for field in () if scored else filter(present.__contains__, OBJECT_FIELDS):
+        try:
+            parts = [record[field] for record in records]
+        except KeyError:
+            missing, pairs = np.nan if field == "area" else 0, zip(records, counts, strict=True)
+            parts = [to_numpy(r.get(field, np.full(n, missing)), field) for r, n in pairs]
         columns[OBJECT_FIELDS[field]] = _joined(parts, field, counts)
     if "boxes" in columns:
         columns["boxes"] = to_boxes(columns["boxes"])
-    return counts, columns
+    return Joined(counts, columns)
 
 
 def _segmentations(parts: list[Any], counts: list[int], threads: int) -> list[Any]:

@@ -22,7 +22,7 @@ from boxscore.shapes import Shapes
 from boxscore.truth import ABSENT, INCOMPLETE, PRESENT, ImageLabels, Truth
 
 WHOLE = 1 << 62
-SMALLEST_PIECE, LARGEST_PIECE = 1 << 15, 1 << 17
+SMALLEST_PIECE, LARGEST_PIECE = 1 << 15, 1 << 18
 
 
 class Wanted(NamedTuple):
@@ -36,7 +36,8 @@ class Wanted(NamedTuple):
     @classmethod
     def of(cls, options: ReadOptions) -> "Wanted":
         geometry = options.geometry
-        masks, keypoints = geometry in (None, "mask"), geometry in (None, "keypoints")
+        keypoints = geometry in (None, "keypoints")
+        masks = geometry in (None, "mask") or (keypoints and options.scored)  # which have no box
         return cls(options.scored, options.stated_areas or not options.scored, masks, keypoints)
 
     def suffices(self, columns: dict[str, Any]) -> bool:
@@ -62,7 +63,7 @@ def parse(
 ) -> Iterator[Content]:
     """`source` is a descriptor and a size, or an array of bytes."""
     size = source[1] if isinstance(source, tuple) else len(source)
-    piece = min(max(size // (4 * threads), SMALLEST_PIECE), LARGEST_PIECE)
+    piece = min(max(size // (8 * threads), SMALLEST_PIECE), LARGEST_PIECE)
     reader = _core.JsonReader(source, wanted, extras, lines)
     while True:
         read = reader.read(step, piece, threads)

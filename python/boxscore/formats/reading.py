@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping
 from numbers import Integral
 from typing import Any, NamedTuple, cast
 
+import numpy as np
+
 from boxscore.annotations import Annotations
 from boxscore.catalog import Classes
 from boxscore.errors import InputError, one_of
@@ -151,6 +153,8 @@ class Inputs(NamedTuple):
         """Applies `class_offset` and `names`."""
         predictions, offset = cast(Predictions, read), self.class_offset
         codes, values = predictions.class_keys
+        if offset is None and self.names is None:
+            return predictions
         numbers = [key for key in values if isinstance(key, int)]
         if offset is not None:
             if not isinstance(offset, Integral) or len(numbers) < len(values):
@@ -171,6 +175,8 @@ def _read(source: Any, options: ReadOptions, name: str) -> Annotations:
     kind = Predictions if options.scored else Truth
     if isinstance(source, kind):
         return _reinterpreted(source, options)
+    if type(source) is np.ndarray and not source.dtype.names:
+        return tables.from_rows(source, options, name)
     if isinstance(source, list) and source and isinstance(source[0], (kind, Shard)):
         parts = [next(p.chunks(options)) if isinstance(p, Shard) else p for p in source]
         return kind.concatenate(parts)

@@ -48,19 +48,20 @@ def from_rows(rows: Any, options: ReadOptions, source: str) -> Annotations:
         elif len(widths := set(map(len, rows))) > 1:
             odd = next(n for n, row in enumerate(rows) if len(row) != len(rows[0]))
             raise InputError(f"record {odd}: the rows differ in length: {sorted(widths)}")
-        order = options.columns
+        order = options.columns or (naming.COCO_ORDER if is_matrix and _is_plainly_coco(rows) else None)
         if order is None:
             sample = rows[:: len(rows) // SAMPLED_ROWS + 1]
             usual = naming.COCO_ORDER if is_matrix and options.scored else naming.TUPLE_ORDER
             order = naming.positional_roles(
                 sample.tolist() if is_matrix else sample, options.scored, usual
             )
-        names = range(len(rows[0]) if len(rows) else len(order))
-        roles = naming.needed_roles(naming.find_roles(names, order), order, options.scored)
-    if is_matrix and tuple(order) == naming.COCO_ORDER and rows.dtype.kind == "f":
+    if is_matrix and options.scored and tuple(order) == naming.COCO_ORDER and rows.dtype.kind == "f":
         box_format, threads = options.box_format or "xywh", options.threads
         read = Predictions.from_array(rows, box_format=box_format, source=source, threads=threads)
         return read.replaced(normalized=True) if options.normalized else read
+    with located(source):
+        names = range(len(rows[0]) if len(rows) else len(order))
+        roles = naming.needed_roles(naming.find_roles(names, order), order, options.scored)
     if is_matrix and len(rows):
         columns = {role: rows[:, at] for role, at in roles.items()}
     else:
@@ -70,6 +71,13 @@ def from_rows(rows: Any, options: ReadOptions, source: str) -> Annotations:
             boxes = _stacked(columns, naming.TUPLE_ORDER[2:6], roles)
             options = options._replace(box_format=options.box_format_of(boxes))
     return from_roles(columns, {role: role for role in roles}, options, source, typed_ids=True)
+
+
+def _is_plainly_coco(rows: Array) -> bool:
+    """A class above 1 is no score. This spares most arrays a longer look."""
+    if rows.shape[1:] != (7,) or rows.dtype.kind != "f":
+        return False
+    return any(0 <= score <= 1 < label and label.is_integer() for score, label in rows[:8, 5:].tolist())
 
 
 def _stacked(columns: Mapping[str, Any], parts: Sequence[str], names: Mapping[str, Any]) -> Floats:

@@ -86,9 +86,9 @@ def _boxes(result: Result, position: int, lane: int, threshold: float) -> Iterat
     for kind, places in (("hit", hits), ("miss", objects[unfound]), ("alarm", alarms)):
         places = places[:MOST_BOXES]
         if kind == "miss":
-            shapes, labels, scores = evidence.objects.take(evidence.object_rows[places]), outcomes.object_labels, None
+            shapes, labels, scores = evidence.objects.take(evidence.rows_of_objects(places)), outcomes.object_labels, None
         else:
-            shapes, labels, scores = evidence.predictions.take(evidence.rows[places]), outcomes.labels, outcomes.scores
+            shapes, labels, scores = evidence.predictions.take(evidence.prediction_rows(places)), outcomes.labels, outcomes.scores
         for place, box in zip(places, shapes.in_format("xywh").clip(-1e9, 1e9).round(1).tolist(), strict=True):
             score = "" if scores is None else f" {scores[place]:.2f}"
             yield {"kind": kind, "box": box, "label": result.classes.name_of(labels[place]) + score}

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boxscore.arrays import INDEX, NONE, Floats, Indices, starts_of
+from boxscore.arrays import INDEX, NONE, Floats, Indices, starts_of, to_numpy
 from boxscore.catalog import Classes, Images
 from boxscore.engine.geometries import object_shapes, prediction_shapes
 from boxscore.engine.scene import (
@@ -21,8 +21,8 @@ from boxscore.engine.scene import (
     without_dropped,
 )
 from boxscore.errors import InputError, located
-from boxscore.formats.batches import checked_classes, image_ids_of, join_records
-from boxscore.keys import Key, Keys, as_keys, look_up, positions_of
+from boxscore.formats.batches import OBJECT_FIELDS, Joined, checked_classes, image_ids_of, join_records
+from boxscore.keys import Key, Keys, all_among, as_keys, look_up, positions_of
 from boxscore.pairing import pair
 from boxscore.predictions import Predictions
 from boxscore.protocols import Protocol
@@ -35,6 +35,7 @@ class Batch(NamedTuple):
     scene: Scene
     truth: Truth
     sizes: Floats | None = None  # of the scene's images
+    is_a_copy: bool = False  # so the caller cannot change it
 
 
 def with_classes(classes: Classes, keys: Sequence[Key]) -> Classes:
@@ -48,7 +49,7 @@ def with_classes(classes: Classes, keys: Sequence[Key]) -> Classes:
 def ids_of(predictions: Any, targets: Any) -> list[Key] | None:
     """The ids that either side gives its images."""
     for name, side in (("predictions", predictions), ("targets", targets)):
-        if not isinstance(side, (list, tuple)) or not all(type(r) is dict or isinstance(r, Mapping) for r in side):
+        if not isinstance(side, (list, tuple)) or not all(issubclass(kind, Mapping) for kind in set(map(type, side))):
             raise InputError(f"{name}: expected a list with a dict for each image")
     if len(predictions) != len(targets):
         raise InputError(f"there are predictions for {len(predictions)} images, but targets for {len(targets)}")
@@ -58,26 +59,41 @@ def ids_of(predictions: Any, targets: Any) -> list[Key] | None:
     return wanted or found
 
 
-def from_records(
-    predictions: Any, targets: Any, ids: list[Key], classes: Classes, box_format: str, protocol: Protocol, threads: int
-) -> Batch:
+def on_host(records: Any) -> Any:
+    """Views of CPU tensors as arrays. Those on a device are cheaper to join there first."""
+    if not records or not getattr(records[0].get("labels"), "is_cpu", False):
+        return records
+    fields = ("labels", "boxes", "scores", *OBJECT_FIELDS)
+    return [{n: to_numpy(r[n], n) if hasattr(r[n], "detach") else r[n] for n in fields if n in r} for r in records]
+
+
+def join_sides(predictions: Any, targets: Any, protocol: Protocol, threads: int) -> list[Joined]:
     """From a dict of arrays for each image on each side."""
+    with located("predictions"):
+        found = join_records(predictions, True, protocol.geometry, threads)
+    with located("targets"):
+        wanted = join_records(targets, False, protocol.geometry, threads)
+    if protocol.verified_only:
+        wanted.columns.update(checked_classes(targets, range(len(targets))))
+    return [found, wanted]
+
+
+def from_sides(
+    sides: list[Joined], ids: list[Key], classes: Classes, box_format: str, protocol: Protocol, threads: int
+) -> Batch:
     places = list(range(len(ids)))
 
-    def side(records: Any, scored: bool, **options: Any) -> tuple[Any, Groups]:
-        source = "predictions" if scored else "targets"
-        with located(source):
-            counts, columns = join_records(records, scored, protocol.geometry, threads)
+    def side(joined: Joined, scored: bool, **options: Any) -> tuple[Any, Groups]:
+        source, (counts, columns) = "predictions" if scored else "targets", joined
         keys = Keys(np.arange(len(ids), dtype=INDEX).repeat(counts), places)  # type: ignore[arg-type]
         kind: Any = Predictions if scored else Truth
         rows = kind(image_ids=keys, box_format=box_format, source=source, threads=threads, **columns, **options)
         return rows, Groups.from_starts(starts_of(counts))
 
-    noted = checked_classes(targets, places) if protocol.verified_only else {}
-    found, found_groups = side(predictions, True)
-    truth, groups = side(targets, False, images=NO_IMAGES, classes=classes, **noted)
+    found, found_groups = side(sides[0], True)
+    truth, groups = side(sides[1], False, images=NO_IMAGES, classes=classes)
     keys = [*truth.class_keys.values, *found.class_keys.values]
-    if not all(map(classes.positions.__contains__, keys)):
+    if not all_among(keys, classes.positions):
         classes = with_classes(classes, keys)
     shapes = object_shapes(truth, protocol, lambda: np.full((len(truth), 2), np.nan), threads)
     roles = roles_of(truth.flags, shapes, protocol)

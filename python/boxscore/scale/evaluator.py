@@ -1,8 +1,7 @@
 """Evaluates batch by batch, as in a training loop."""
 
-import copy
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -22,13 +21,16 @@ from boxscore.output import PathLike, to_json
 from boxscore.predictions import Predictions
 from boxscore.result import Result
 from boxscore.scale import batches
+from boxscore.scale.backlog import MOST_IMAGES, Backlog
 from boxscore.scale.store import Part, Store
 from boxscore.shapes import BOX_FORMATS
 from boxscore.staging import fitted
 
 
 class Evaluator:
-    """Matches each batch as it arrives. The result does not depend on the batches or their order.
+    """Matches batches as they arrive, small ones a few at a time.
+
+    The result does not depend on the batches or their order.
 
     Args:
         truth: Ground truth for all images, as `evaluate` takes it. Without it, each batch brings
@@ -56,7 +58,7 @@ class Evaluator:
         self.reset()
 
     def reset(self) -> None:
-        self._store = Store(self.settings)
+        self._store, self._backlog = Store(self.settings), Backlog()
         self._classes = self._listed
         self._class_digests: tuple[Classes | None, Array] = (None, np.zeros(0))
         self._digests: dict[Key, int] = {}  # of each image that has an id
@@ -64,7 +66,7 @@ class Evaluator:
 
     def __len__(self) -> int:
         """The number of images so far."""
-        return len(self._store.image_ids)
+        return len(self._store.image_ids) + len(self._backlog.image_ids)
 
     def __bool__(self) -> bool:
         return True
@@ -79,26 +81,58 @@ class Evaluator:
         `keypoints`), `labels`, and `scores`; optionally `image_id`, `iscrowd`, `area`, `difficult`.
         With a truth, give anything that `evaluate` takes, or the keywords of `Predictions`.
         """
-        threads, has_ids = self._inputs.threads, True
+        threads, protocol = self._inputs.threads, self.settings.protocol
         if self._loaded is None:
             if targets is None or columns:
                 raise InputError("expected predictions and targets, as this evaluator has no truth")
             given = batches.ids_of(predictions, targets)
             has_ids, ids = given is not None, given or list(range(len(self), len(self) + len(targets)))
-            protocol = self.settings.protocol
-            batch = batches.from_records(predictions, targets, ids, self._classes, self.box_format, protocol, threads)
+            if protocol.verified_only or not self._defer(ids, has_ids, Backlog.add_records, *map(batches.on_host, (predictions, targets))):
+                self._catch_up()
+                sides = batches.join_sides(predictions, targets, protocol, threads)
+                self._add(batches.from_sides(sides, ids, self._classes, self.box_format, protocol, threads), has_ids)
         elif targets is not None:
             raise InputError("targets: this evaluator has a truth already")
         elif isinstance(predictions, (list, tuple)) and len(predictions) > 1 and self._repeats(predictions):
-            with self._all_or_nothing():
-                for record in predictions:
-                    self.update([record])
-            return
+            together = self.empty_copy()
+            for record in predictions:
+                together.update([record])
+            self.merge(together)
         else:
-            batch = self._loaded.batch(self._read(predictions, columns), self._classes, threads)
-        if batch.scene.image_ids:
-            with self._all_or_nothing():
-                self._add(batch, has_ids)
+            rows = self._read(predictions, columns)
+            if not self._defer(rows.image_keys.values, True, Backlog.add_rows, rows, self._loaded.truth):
+                self._catch_up()
+                self._add(self._loaded.batch(rows, self._classes, threads), True)
+
+    def _defer(self, ids: list[Key], has_ids: bool, add: Callable[..., bool], *batch: Any) -> bool:
+        """Lets a batch of new images wait, if `add` puts it in the backlog."""
+        fresh, waiting = dict.fromkeys(ids), self._backlog
+        is_repeated = any(not fresh.keys().isdisjoint(seen.keys()) for seen in (waiting.image_ids, self._digests))
+        is_unlike = len(self) and has_ids != (waiting.has_ids if waiting.image_ids else bool(self._digests))
+        if is_repeated or is_unlike or not 0 < len(fresh) == len(ids) or self.settings.protocol.geometry != "box":
+            return False
+        if len(waiting.image_ids) >= MOST_IMAGES or not add(waiting, *batch):
+            self._catch_up()
+            if self._backlog is waiting or not add(self._backlog, *batch):
+                return False
+        self._backlog.image_ids |= fresh
+        self._backlog.has_ids = has_ids
+        return True
+
+    def _catch_up(self) -> None:
+        waiting, threads, protocol = self._backlog, self._inputs.threads, self.settings.protocol
+        if not waiting.image_ids:
+            return
+        if self._loaded is None:
+            batch = batches.from_sides(waiting.sides(), list(waiting.image_ids), self._classes, self.box_format, protocol, threads)
+        else:
+            batch = self._loaded.batch(waiting.rows(self._loaded.truth, threads), self._classes, threads)
+        self._add(batch._replace(is_a_copy=True), waiting.has_ids)
+        self._backlog = Backlog()
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._catch_up()
+        return vars(self) | {"_backlog": Backlog()}
 
     @staticmethod
     def _repeats(records: Sequence[Any]) -> bool:
@@ -130,7 +164,7 @@ class Evaluator:
 
     def _new_images(self, ids: Sequence[Key], digests: list[int] | None) -> dict[Key, int]:
         """The position of each image that has not been seen."""
-        if len(self) and bool(self._digests) != (digests is not None):
+        if self._store.image_ids and bool(self._digests) != (digests is not None):
             raise InputError("image_id: either every image has one, or none has")
         new: dict[Key, int] = {}
         for at, key in enumerate(ids):
@@ -152,11 +186,14 @@ class Evaluator:
         return found
 
     def _add(self, batch: batches.Batch, has_ids: bool) -> None:
+        if not batch.scene.image_ids:
+            return
         digests = self._digests_of(batch) if has_ids else None
         new = self._new_images(batch.scene.image_ids, digests)
-        part = self._matched(batch, checks=self._findings is None and len(batch.scene.rows.scores) > 0)
-        self._classes = batch.scene.classes
-        self._keep(part, new, digests)
+        with self._all_or_nothing():
+            part = self._matched(batch, checks=self._findings is None and len(batch.scene.rows.scores) > 0)
+            self._classes = batch.scene.classes
+            self._keep(part, new, digests)
 
     def _matched(self, batch: batches.Batch, checks: bool) -> Part:
         settings, threads, protocol = self.settings, self._inputs.threads, self.settings.protocol
@@ -168,18 +205,21 @@ class Evaluator:
                 truth = truth.replaced(images=Images(truth.image_keys.values), classes=scene.classes)
                 sizes = truth.images.sizes
             self._findings = check_scene(truth, scene, outcomes, sizes, protocol, settings.nms is not None, threads)
-        kept = [Evidence.of(scene, outcomes).kept(protocol.geometry)] if self.keep_boxes else []
-        return Part(scene.image_ids, outcomes, kept)
+        if not self.keep_boxes:
+            return Part(scene.image_ids, outcomes, [])
+        evidence = Evidence.of(scene, outcomes).only(protocol.geometry)
+        return Part(scene.image_ids, outcomes, [evidence if batch.is_a_copy and settings.nms is None else evidence.compact()])
 
     def _keep(self, part: Part, new: dict[Key, int], digests: list[int] | None) -> None:
         if len(new) < len(part.image_ids):
-            part = part.take(np.array(list(new.values()), INDEX), self.settings.protocol.geometry)
+            part = part.take(np.array(list(new.values()), INDEX))
         self._store.add(part)
         if digests is not None:
             self._digests.update(zip(new, map(digests.__getitem__, new.values()), strict=True))
 
     def compute(self) -> Result:
         """The result so far. With a truth, an image that has not come has no predictions."""
+        self._catch_up()
         threads, store = self._inputs.threads, self._store
         classes = Classes(self._classes.ids, self._classes.records, listed=self._classes.listed)
         if classes.ids != self._classes.ids:
@@ -211,6 +251,7 @@ class Evaluator:
         return {name: to_json(value) for name, value in terms.items()}
 
     def _share(self) -> tuple[Any, ...]:
+        self._catch_up()
         digests = list(self._digests.values()) or None
         return self._terms(), self._store.part(), digests, self._classes, self._findings
 
@@ -219,6 +260,7 @@ class Evaluator:
             raise InputError(f"evaluators with different settings cannot be merged: {', '.join(differing)}")
         if not part.image_ids:
             return
+        self._catch_up()
         if digests is None:
             part = part._replace(image_ids=range(len(self), len(self) + len(part.image_ids)))
         with self._all_or_nothing():
@@ -235,7 +277,8 @@ class Evaluator:
         return self
 
     def empty_copy(self) -> "Evaluator":
-        other = copy.copy(self)
+        other = Evaluator.__new__(Evaluator)
+        vars(other).update(vars(self))
         other.reset()
         return other
 

@@ -93,7 +93,7 @@ def match_part(arranged: tuple[Job, Objects], images: Array, checks: bool, *piec
     outcomes = match_scene(scene, settings, job.keep_boxes, threads)
     is_suppressed, protocol = settings.nms is not None, settings.protocol
     findings = check_scene(staged.truth, scene, outcomes, sizes, protocol, is_suppressed, threads) if checks else []
-    kept = [Evidence.of(scene, outcomes).kept(protocol.geometry)] if job.keep_boxes else []
+    kept = [Evidence.of(scene, outcomes).only(protocol.geometry).compact()] if job.keep_boxes else []
     return Part(ids, outcomes, kept), findings
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from boxscore import _core
 from boxscore.arrays import INDEX
 from boxscore.catalog import Classes, Images
-from boxscore.engine.evidence import Evidence, Kept
+from boxscore.engine.evidence import Evidence
 from boxscore.engine.layout import layout_of
 from boxscore.engine.outcomes import Outcomes
 from boxscore.keys import Keys, as_keys
@@ -30,7 +30,7 @@ def save_result(result: Result, path: PathLike) -> None:
     protocol, outcomes = result.protocol, result.outcomes
     archive = Archive({"kind": "result", "settings": result.settings.describe(), "warnings": result.warnings})
     _put_catalog(archive, "", result.images, result.classes)
-    _put_part(archive, outcomes, result.evidence.kept(protocol.geometry) if result.has_boxes else None)
+    _put_part(archive, outcomes, result.evidence.only(protocol.geometry).compact() if result.has_boxes else None)
     archive.put("", slots=outcomes.slots, rows=outcomes.rows if protocol.cap_per == "dataset" else None)
     archive.save(path)
 
@@ -52,7 +52,7 @@ def save_evaluator(evaluator: Evaluator, path: PathLike) -> None:
     })  # fmt: skip
     _put_catalog(archive, "", None, classes)
     _put_catalog(archive, "listed_", None, evaluator._listed)
-    _put_part(archive, outcomes, Evidence.joined(kept).kept(evaluator.settings.protocol.geometry) if kept else None)
+    _put_part(archive, outcomes, Evidence.joined(kept) if kept else None)
     archive.put("", digests=None if digests is None else np.array(digests, np.uint64))
     if evaluator._loaded is not None:
         _put_truth(archive, evaluator._loaded.truth)
@@ -135,7 +135,7 @@ def _get_classes(archive: Archive, prefix: str) -> Classes:
     return Classes(_ids(stored["ids"]), list(map(dict, stored["records"])), listed=bool(stored["listed"]), keep_order=True)
 
 
-def _put_part(archive: Archive, outcomes: Outcomes, kept: Kept | None) -> None:
+def _put_part(archive: Archive, outcomes: Outcomes, kept: Evidence | None) -> None:
     archive.put("", **{name: getattr(outcomes, name) for name in COLUMN_TYPES})
     if kept is not None:
         _put_shapes(archive, "prediction_", kept.predictions)
@@ -143,7 +143,7 @@ def _put_part(archive: Archive, outcomes: Outcomes, kept: Kept | None) -> None:
         archive.put("", object_roles=kept.roles)
 
 
-def _get_part(archive: Archive, settings: Settings, images: int, classes: int) -> tuple[Outcomes, list[Kept]]:
+def _get_part(archive: Archive, settings: Settings, images: int, classes: int) -> tuple[Outcomes, list[Evidence]]:
     protocol = settings.protocol
     layout = layout_of(protocol)
     predictions, objects, matches = (len(archive.arrays[n]) for n in ("scores", "object_labels", "match_objects"))
@@ -175,7 +175,7 @@ def _get_part(archive: Archive, settings: Settings, images: int, classes: int) -
         points = None if shapes.keypoints is None else shapes.keypoints.shape[1]
         require(protocol.geometry != "keypoints" or points == 3 * len(protocol.sigmas), "keypoints")
     require(wanted.areas is not None, "object_areas")
-    return Outcomes(layout, **columns), [Kept(found, wanted, archive.get("object_roles", "|u1", (objects,)))]
+    return Outcomes(layout, **columns), [Evidence.in_order(found, wanted, archive.get("object_roles", "|u1", (objects,)))]
 
 
 def _put_shapes(archive: Archive, prefix: str, shapes: Shapes) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from boxscore.arrays import INDEX, Array, Indices
 from boxscore.catalog import Classes, Images
-from boxscore.engine.evidence import Evidence, Kept
+from boxscore.engine.evidence import Evidence
 from boxscore.engine.layout import layout_of
 from boxscore.engine.outcomes import Outcomes
 from boxscore.errors import InputError
@@ -32,39 +32,40 @@ COLUMN_TYPES = {
     "match_excused": "<u8",
 }
 MOST_ROWS = 2**32 - 2
+GROWTH = 4
 
 
 class Column:
-    """Grows without being copied, and never changes what an earlier view shows."""
+    """A growing array that never changes what an earlier view shows. Spare room is not touched."""
 
     def __init__(self, dtype: str) -> None:
-        self.dtype, self.data, self.size = np.dtype(dtype), bytearray(), 0
+        self._data, self.size, self._seen = np.empty(0, dtype), 0, 0
 
     def __len__(self) -> int:
-        return self.size // self.dtype.itemsize
+        return self.size
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_data": self._data[: self.size]}
+
+    def _own(self, first: int, end: int) -> Array:
+        """Those entries, to write to."""
+        if first < self._seen or end > len(self._data):
+            old, self._seen = self._data, 0
+            self._data = np.empty(GROWTH * end, old.dtype)
+            self._data[: self.size] = old[: self.size]
+        return self._data[first:end]
 
     def append(self, values: Array) -> None:
-        try:
-            if len(self.data) != self.size:
-                self._trim()
-            self.data += values.data
-        except BufferError:  # a view exists
-            self.data = self.data[: self.size]
-            self.data += values.data
-        self.size = len(self.data)
-
-    def _trim(self) -> None:
-        del self.data[self.size :]
+        self._own(self.size, self.size + len(values))[:] = values
+        self.size += len(values)
 
     def view(self) -> Array:
-        return np.frombuffer(self.data, self.dtype, len(self))
+        self._seen = max(self._seen, self.size)
+        return self._data[: self.size]
 
     def renumber(self, numbers: Indices) -> None:
-        self.append(numbers[:1])  # makes a copy if the memory is shared
-        self.size -= numbers[:1].nbytes
-        values = self.view()
-        for first in range(0, len(values), 1 << 16):
-            part = values[first : first + (1 << 16)]
+        values = self._own(0, self.size)
+        for part in np.array_split(values, self.size // (1 << 16) + 1):
             part[:] = numbers.take(part)
 
 
@@ -73,10 +74,10 @@ class Part(NamedTuple):
 
     image_ids: Sequence[Key]
     outcomes: Outcomes
-    kept: list[Kept]
+    kept: list[Evidence]
 
-    def take(self, images: Array, geometry: str) -> "Part":
-        kept = self.kept and [Evidence.joined(self.kept).take(*self.outcomes.places(images)).kept(geometry)]
+    def take(self, images: Array) -> "Part":
+        kept = self.kept and [Evidence.joined(self.kept).take(*self.outcomes.places(images)).compact()]
         return Part([self.image_ids[at] for at in images.tolist()], self.outcomes.take(images), kept)
 
 
@@ -84,7 +85,7 @@ class Store:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.image_ids: list[Key] = []
-        self.kept: list[Kept] = []
+        self.kept: list[Evidence] = []
         self.columns = {name: Column(dtype) for name, dtype in COLUMN_TYPES.items()}
         for name in ("prediction_starts", "object_starts"):
             self.columns[name].append(np.zeros(1, INDEX))
