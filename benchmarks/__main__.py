@@ -35,7 +35,11 @@ def race(key, options):
     """The median seconds and megabytes of each contestant that gives boxscore's answer."""
     row = ROWS[key]
     path, trials = row.prepare(options.cache), {}
-    names = [n for n in row.contestants if options.references or n not in REFERENCES or len(row.contestants) == 2]
+    names = [
+        n
+        for n in row.contestants
+        if options.references or n not in REFERENCES or len(row.contestants) == 2
+    ]
     for number in range(options.runs):
         for name in names if not options.alone else filter(is_ours, names):
             trials.setdefault(name, []).append(trial(key, name, path))
@@ -50,7 +54,11 @@ def race(key, options):
                 del trials[name]
         seconds = {name: own[0]["seconds"] for name, own in trials.items()}
         best = min((s for name, s in seconds.items() if not is_ours(name)), default=np.inf)
-        names = [n for n, s in seconds.items() if s < HOPELESS * best and (number < 2 or s < LONG_SECONDS)]
+        names = [
+            n
+            for n, s in seconds.items()
+            if s < HOPELESS * best and (number < 2 or s < LONG_SECONDS)
+        ]
     return {
         name: {unit: statistics.median(t[unit] for t in own) for unit in ("seconds", "megabytes")}
         for name, own in trials.items()
@@ -63,7 +71,11 @@ def duration(seconds):
 
 def ratios(figures):
     peers = [own["seconds"] for name, own in figures.items() if not is_ours(name)]
-    return {name: min(peers) / own["seconds"] for name, own in figures.items() if peers and is_ours(name)}
+    return {
+        name: min(peers) / own["seconds"]
+        for name, own in figures.items()
+        if peers and is_ours(name)
+    }
 
 
 def line(key, figures):
@@ -85,12 +97,21 @@ def line(key, figures):
 def chart(results, path):
     from matplotlib.figure import Figure
 
-    bars = {ROWS[key].title: next(iter(found.values())) for key, figures in results.items() if (found := ratios(figures))}
+    bars = {
+        ROWS[key].title: next(iter(found.values()))
+        for key, figures in results.items()
+        if (found := ratios(figures))
+    }
     figure = Figure(figsize=(7.5, 0.9 + 0.24 * len(bars)), layout="constrained")
     ax = figure.subplots()
     drawn = ax.barh(list(bars), np.array(list(bars.values())) - 1, left=1, color="#2a6fb0")
     ax.bar_label(drawn, [f"{ratio:.1f}x" for ratio in bars.values()], padding=3)
-    ax.set(xscale="log", xlim=(1, 2 * max(bars.values())), ylim=(len(bars) - 0.4, -0.6), xlabel="times as fast as the fastest peer")
+    ax.set(
+        xscale="log",
+        xlim=(1, 2 * max(bars.values())),
+        ylim=(len(bars) - 0.4, -0.6),
+        xlabel="times as fast as the fastest peer",
+    )
     ax.xaxis.set_major_formatter("{x:g}x")
     ax.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, dpi=110)
@@ -100,13 +121,19 @@ def main():
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("rows", nargs="*", help=f"by default all of: {' '.join(ROWS)}")
     parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir()) / "boxscore-workloads")
-    parser.add_argument("--references", action="store_true", help=f"also run {', '.join(REFERENCES)}")
+    parser.add_argument(
+        "--cache", type=Path, default=Path(tempfile.gettempdir()) / "boxscore-workloads"
+    )
+    parser.add_argument(
+        "--references", action="store_true", help=f"also run {', '.join(REFERENCES)}"
+    )
     parser.add_argument("--alone", action="store_true", help="run no peer")
     parser.add_argument("--chart", type=Path, default=Path("benchmarks.png"))
     parser.add_argument("--json", type=Path, help="where to write every contestant's figures")
     options = parser.parse_args()
-    print("| Work | boxscore | Fastest peer | Ratio | Required | MB | Leanest peer, MB |\n|---|--:|--:|--:|--:|--:|--:|")
+    print(
+        "| Work | boxscore | Fastest peer | Ratio | Required | MB | Leanest peer, MB |\n|---|--:|--:|--:|--:|--:|--:|"
+    )
     results = {}
     for key in options.rows or ROWS:
         results[key] = race(key, options)
@@ -115,7 +142,11 @@ def main():
         options.json.write_text(json.dumps(results, indent=1))
     if any(map(ratios, results.values())):
         chart(results, options.chart)
-    return any(ratio < ROWS[key].required for key, figures in results.items() for ratio in ratios(figures).values())
+    return any(
+        ratio < ROWS[key].required
+        for key, figures in results.items()
+        for ratio in ratios(figures).values()
+    )
 
 
 sys.exit(main())

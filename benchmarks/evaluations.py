@@ -25,7 +25,9 @@ def api_of(name):
         modules = [import_module(f"pycocotools.{part}") for part in ("coco", "cocoeval")]
         return SimpleNamespace(COCO=modules[0].COCO, COCOeval=modules[1].COCOeval)
     module = import_module(LIBRARIES.get(name, name))
-    return SimpleNamespace(COCO=module.COCO, COCOeval=getattr(module, "COCOeval_faster", module.COCOeval))
+    return SimpleNamespace(
+        COCO=module.COCO, COCOeval=getattr(module, "COCOeval_faster", module.COCOeval)
+    )
 
 
 def answer(stats):
@@ -35,7 +37,11 @@ def answer(stats):
 
 def caps(folder):
     workload = WORKLOADS[folder.name]
-    return [20] if workload.iou_type == "keypoints" else [1, 10, 100 if workload.federated else workload.cap]
+    return (
+        [20]
+        if workload.iou_type == "keypoints"
+        else [1, 10, 100 if workload.federated else workload.cap]
+    )
 
 
 def inputs(folder, form, load):
@@ -75,7 +81,9 @@ def vernier_evaluator(folder):
     from vernier import instance
 
     kind = {"bbox": instance.Bbox, "segm": instance.Segm, "keypoints": instance.Keypoints}
-    return instance.Evaluator(kind[WORKLOADS[folder.name].iou_type](), "strict", tuple(caps(folder)))
+    return instance.Evaluator(
+        kind[WORKLOADS[folder.name].iou_type](), "strict", tuple(caps(folder))
+    )
 
 
 def vernier_truth(path):
@@ -97,7 +105,11 @@ def vernier(folder, form):
 
 
 def of_form(form):
-    contestants = {"boxscore": native, **{n: partial(coco_api, n) for n in LIBRARIES}, "vernier": vernier}
+    contestants = {
+        "boxscore": native,
+        **{n: partial(coco_api, n) for n in LIBRARIES},
+        "vernier": vernier,
+    }
     return {name: partial(contestant, form=form) for name, contestant in contestants.items()}
 
 
@@ -106,7 +118,9 @@ def lvis_hotcoco(folder):
 
     def work():
         truth = hotcoco.LVIS(str(folder / "truth.json"))
-        evaluator = hotcoco.LVISEval(truth, hotcoco.LVISResults(truth, str(folder / "results.json")), "bbox")
+        evaluator = hotcoco.LVISEval(
+            truth, hotcoco.LVISResults(truth, str(folder / "results.json")), "bbox"
+        )
         evaluator.run()
         return lvis_answer(evaluator.get_results())
 
@@ -118,7 +132,9 @@ def lvis_ultrafast(folder):
 
     def work():
         truth = api.COCO(str(folder / "truth.json"))
-        evaluator = api.COCOeval(truth, truth.loadRes(str(folder / "results.json")), "bbox", lvis_style=True)
+        evaluator = api.COCOeval(
+            truth, truth.loadRes(str(folder / "results.json")), "bbox", lvis_style=True
+        )
         evaluator.run()
         return list(map(float, evaluator.stats[:9]))
 
@@ -129,7 +145,11 @@ def lvis_answer(results):
     return [float(results[f"AP{suffix}"]) for suffix in ("", "50", "75", *"smlrcf")]
 
 
-LVIS = {"boxscore": partial(native, form="files"), "hotcoco": lvis_hotcoco, "ultrafast-pycocotools": lvis_ultrafast}
+LVIS = {
+    "boxscore": partial(native, form="files"),
+    "hotcoco": lvis_hotcoco,
+    "ultrafast-pycocotools": lvis_ultrafast,
+}
 
 
 def batches_of(folder, size=16):
@@ -141,7 +161,11 @@ def batches_of(folder, size=16):
         by_image[annotation["image_id"]].append(annotation)
     each = len(rows) // len(by_image)
     return truth["categories"], [
-        (images, [by_image[image["id"]] for image in images], rows[first * each : (first + size) * each])
+        (
+            images,
+            [by_image[image["id"]] for image in images],
+            rows[first * each : (first + size) * each],
+        )
         for first in range(0, len(by_image), size)
         for images in [truth["images"][first : first + size]]
     ]
@@ -153,9 +177,16 @@ def image_dicts(batch):
     fields = {"boxes": "bbox", "labels": "category_id", "area": "area", "iscrowd": "iscrowd"}
     predictions, targets = [], []
     for image, own, found in zip(images, annotations, np.split(rows, len(images)), strict=True):
-        columns = {"boxes": found[:, 1:5].copy(), "scores": found[:, 5].copy(), "labels": found[:, 6].astype(int)}
+        columns = {
+            "boxes": found[:, 1:5].copy(),
+            "scores": found[:, 5].copy(),
+            "labels": found[:, 6].astype(int),
+        }
         predictions.append({"image_id": image["id"], **columns})
-        target = {name: np.array([a[field] for a in own], int if name in ("labels", "iscrowd") else float) for name, field in fields.items()}
+        target = {
+            name: np.array([a[field] for a in own], int if name in ("labels", "iscrowd") else float)
+            for name, field in fields.items()
+        }
         targets.append(target | {"image_id": image["id"], "boxes": target["boxes"].reshape(-1, 4)})
     return predictions, targets
 
@@ -178,7 +209,10 @@ def stream_hotcoco(folder):
     from hotcoco import StreamingEval
 
     categories, batches = batches_of(folder)
-    updates = [(images, [a for own in annotations for a in own], rows) for images, annotations, rows in batches]
+    updates = [
+        (images, [a for own in annotations for a in own], rows)
+        for images, annotations, rows in batches
+    ]
 
     def work():
         stream = StreamingEval(categories, iou_type="bbox")
@@ -227,7 +261,10 @@ def patched(name):
 def pattern(loop, name, folder):
     api = patched(name)
     truth = api.COCO(str(folder / "truth.json"))
-    batches = [([image["id"] for image in images], as_records(rows)) for images, _, rows in batches_of(folder)[1]]
+    batches = [
+        ([image["id"] for image in images], as_records(rows))
+        for images, _, rows in batches_of(folder)[1]
+    ]
     return lambda: answer(loop(api, truth, batches).stats)
 
 

@@ -31,13 +31,17 @@ def suppressor(name):
     if name == "OpenCV":
         from cv2.dnn import NMSBoxesBatched
 
-        return lambda boxes, scores, labels: NMSBoxesBatched(convert_boxes(boxes, "xyxy", "xywh"), scores, labels, 0, NMS_IOU)
+        return lambda boxes, scores, labels: NMSBoxesBatched(
+            convert_boxes(boxes, "xyxy", "xywh"), scores, labels, 0, NMS_IOU
+        )
     function = getattr(import_module("powerboxes"), "rtree_nms" if "R-tree" in name else "nms")
 
     def by_class(boxes, scores, labels):
         order = np.argsort(labels, kind="stable")
         classes = np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
-        return np.concatenate([own[function(boxes[own], scores[own], NMS_IOU, 0.0)] for own in classes])
+        return np.concatenate(
+            [own[function(boxes[own], scores[own], NMS_IOU, 0.0)] for own in classes]
+        )
 
     def shifted(boxes, scores, labels):
         return function(boxes + labels[:, None] * 4096.0, scores, NMS_IOU, 0.0).astype(np.int64)
@@ -48,7 +52,9 @@ def suppressor(name):
 def peer_nms(name, rows, corners):
     suppress, scores, labels = suppressor(name), rows[:, 5].copy(), rows[:, 6].astype(np.int32)
     parts = [slice(first, first + 2000) for first in range(0, len(rows), 2000)]
-    return lambda: np.concatenate([part.start + suppress(corners[part], scores[part], labels[part]) for part in parts])
+    return lambda: np.concatenate(
+        [part.start + suppress(corners[part], scores[part], labels[part]) for part in parts]
+    )
 
 
 def nms(name, folder):
@@ -65,10 +71,17 @@ def nms_and_evaluation(name, folder):
     rows, corners = raw_images(folder, 5000)
     if name == "boxscore":
         truth, caps = boxscore.read_truth(folder / "truth.json"), evaluations.caps(folder)
-        return lambda: evaluations.answer(boxscore.evaluate(truth, rows, nms=NMS_IOU, max_detections=caps).stats)
-    suppress, api = peer_nms(name.partition(" + ")[0], rows, corners), evaluations.api_of(name.partition(" + ")[2])
+        return lambda: evaluations.answer(
+            boxscore.evaluate(truth, rows, nms=NMS_IOU, max_detections=caps).stats
+        )
+    suppress, api = (
+        peer_nms(name.partition(" + ")[0], rows, corners),
+        evaluations.api_of(name.partition(" + ")[2]),
+    )
     truth = api.COCO(str(folder / "truth.json"))
-    return lambda: evaluations.answer(evaluations.evaluated(api, truth, rows[suppress()], folder).stats)
+    return lambda: evaluations.answer(
+        evaluations.evaluated(api, truth, rows[suppress()], folder).stats
+    )
 
 
 def iou_matrix(name, folder):
@@ -98,10 +111,15 @@ def diagnosis(task, name, folder):
         work = {
             "errors": done[0].errors,
             "confusion": partial(done[0].confusion, threshold=0),
-            "bootstrap": partial(boxscore.compare, dict(zip("ab", done, strict=False)), replicates=REPLICATES),
+            "bootstrap": partial(
+                boxscore.compare, dict(zip("ab", done, strict=False)), replicates=REPLICATES
+            ),
         }[task]
     elif name == "vernier":
-        function = getattr(import_module("vernier.instance"), {"errors": "error_decomposition", "confusion": "confusion_matrix"}[task])
+        function = getattr(
+            import_module("vernier.instance"),
+            {"errors": "error_decomposition", "confusion": "confusion_matrix"}[task],
+        )
         work = partial(function, evaluations.vernier_truth(truth), rows)
     else:
         api = evaluations.api_of(name)
@@ -109,7 +127,9 @@ def diagnosis(task, name, folder):
         if task == "bootstrap":
             work = partial(import_module(name).compare, *done, n_bootstrap=REPLICATES)
         else:
-            work = getattr(done[0], {"errors": "tide_errors", "confusion": "confusion_matrix"}[task])
+            work = getattr(
+                done[0], {"errors": "tide_errors", "confusion": "confusion_matrix"}[task]
+            )
     # Each library defines these a little differently, so the answers are not compared.
     return lambda: [work() is not None]
 
@@ -119,7 +139,9 @@ def among(contestant, *names):
 
 
 NMS = among(nms, "powerboxes", "powerboxes R-tree", "OpenCV", "torchvision")
-NMS_AND_EVALUATION = among(nms_and_evaluation, "powerboxes + hotcoco", "powerboxes + ultrafast-pycocotools")
+NMS_AND_EVALUATION = among(
+    nms_and_evaluation, "powerboxes + hotcoco", "powerboxes + ultrafast-pycocotools"
+)
 IOU = among(iou_matrix, "hotcoco", "ultrafast-pycocotools", "powerboxes", "pycocotools")
 ERRORS = among(partial(diagnosis, "errors"), "hotcoco", "vernier")
 CONFUSION = among(partial(diagnosis, "confusion"), "hotcoco", "ultrafast-pycocotools", "vernier")

@@ -21,17 +21,25 @@ def by_image(data):
     ends = data.slots.searchsorted(np.arange(len(data.image_ids)), "right")
     for key, rows in zip(data.image_ids, np.split(data.objects, ends[:-1]), strict=True):
         corners = np.hstack([rows[:, 1:3], rows[:, 1:3] + rows[:, 3:5]]).round(2)
-        yield f"im{key}", list(zip((rows[:, 6] - 1).astype(int).tolist(), corners.tolist(), strict=True))
+        yield (
+            f"im{key}",
+            list(zip((rows[:, 6] - 1).astype(int).tolist(), corners.tolist(), strict=True)),
+        )
 
 
 def yolo_line(label, box):
-    centred = np.array([(box[0] + box[2]) / 2, (box[1] + box[3]) / 2, box[2] - box[0], box[3] - box[1]])
+    centred = np.array(
+        [(box[0] + box[2]) / 2, (box[1] + box[3]) / 2, box[2] - box[0], box[3] - box[1]]
+    )
     return f"{label} " + " ".join(f"{value:.6f}" for value in centred / SIZE)
 
 
 def voc_file(name, objects):
     def element(label, box):
-        corners = "".join(f"<{t}>{int(v) + 1}</{t}>" for t, v in zip(("xmin", "ymin", "xmax", "ymax"), box, strict=True))
+        corners = "".join(
+            f"<{t}>{int(v) + 1}</{t}>"
+            for t, v in zip(("xmin", "ymin", "xmax", "ymax"), box, strict=True)
+        )
         return f"<object>\n<name>{NAMES[label]}</name><pose>Left</pose><truncated>0</truncated><difficult>0</difficult>\n<bndbox>{corners}</bndbox>\n</object>\n"
 
     size = f"<size><width>{WIDTH}</width><height>{HEIGHT}</height><depth>3</depth></size>"
@@ -67,7 +75,10 @@ def write(kind, folder, scale):
             if kind == "voc":
                 (path / f"{name}.xml").write_text(voc_file(name, objects))
             else:
-                lines = [yolo_line(*o) if kind == "yolo" else f"{NAMES[o[0]]} {' '.join(map(str, o[1]))}" for o in objects]
+                lines = [
+                    yolo_line(*o) if kind == "yolo" else f"{NAMES[o[0]]} {' '.join(map(str, o[1]))}"
+                    for o in objects
+                ]
                 (path / f"{name}.txt").write_text("".join(f"{line}\n" for line in lines))
     if kind == "yolo":
         (path / "data.yaml").write_text(f"nc: {len(NAMES)}\nnames: [{', '.join(NAMES)}]\n")
@@ -76,7 +87,10 @@ def write(kind, folder, scale):
             Image.new("1", (WIDTH, HEIGHT)).save(folder / "pictures" / f"{name}.png")
     elif kind in ("cvat.xml", "openimages.csv"):
         with path.open("w") as file:
-            file.writelines(f"{line}\n" for line in (cvat_lines if kind == "cvat.xml" else open_images_lines)(data))
+            file.writelines(
+                f"{line}\n"
+                for line in (cvat_lines if kind == "cvat.xml" else open_images_lines)(data)
+            )
     elif kind == "coco.json":
         path.write_text(json.dumps(data.truth()))
     elif kind in ("table.parquet", "table.csv"):

@@ -36,7 +36,9 @@ ROWS = {
     "keypoints": whole("keypoints", "files", 2.5),
     "lvis": Row("LVIS, files", on("lvis"), evaluations.LVIS, 3),
     "nms": Row("NMS by class, 500 images", on("raw"), features.NMS, 20, tolerance=1e-4),
-    "nms-raw": Row("raw, NMS and evaluation", on("raw"), features.NMS_AND_EVALUATION, 15, tolerance=1e-4),
+    "nms-raw": Row(
+        "raw, NMS and evaluation", on("raw"), features.NMS_AND_EVALUATION, 15, tolerance=1e-4
+    ),
     "iou": Row("IoU matrix, 2,000 x 2,000", on("small"), features.IOU, 3, repeats=31),
     "batches": Row("coco in batches of 16", on("coco"), evaluations.STREAMING, 5),
     "tide": Row("TIDE errors", on("coco"), features.ERRORS, 3),

@@ -27,7 +27,11 @@ def measure(work, repeats=1):
         start = time.perf_counter()
         answer = work()
         times.append(time.perf_counter() - start)
-    return {"seconds": statistics.median(times), "megabytes": megabytes("VmHWM") - before, "answer": answer}
+    return {
+        "seconds": statistics.median(times),
+        "megabytes": megabytes("VmHWM") - before,
+        "answer": answer,
+    }
 
 
 if __name__ == "__main__":

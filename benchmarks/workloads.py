@@ -79,12 +79,19 @@ class DataSet:
         workload, rng = self.workload, np.random.default_rng([seed, 1])
         each, count = workload.predictions // workload.images, workload.predictions
         slots = np.repeat(np.arange(workload.images), each)
-        first, end = (self.slots.searchsorted(np.arange(workload.images), s)[slots] for s in ("left", "right"))
+        first, end = (
+            self.slots.searchsorted(np.arange(workload.images), s)[slots] for s in ("left", "right")
+        )
         copied = (rng.random(count) < workload.copies) & (end > first)
         origins = np.where(copied, first + (rng.random(count) * (end - first)).astype(int), -1)
-        boxes, labels = random_boxes(rng, count, workload.side), random_labels(rng, count, workload.classes)
+        boxes, labels = (
+            random_boxes(rng, count, workload.side),
+            random_labels(rng, count, workload.classes),
+        )
         wanted = self.objects[origins[copied]]
-        error = rng.normal(0, workload.noise, (len(wanted), 4)) * rng.lognormal(0, 0.5, (len(wanted), 1))
+        error = rng.normal(0, workload.noise, (len(wanted), 4)) * rng.lognormal(
+            0, 0.5, (len(wanted), 1)
+        )
         boxes[copied, :2] = wanted[:, 1:3] + error[:, :2] * wanted[:, 3:5]
         boxes[copied, 2:] = wanted[:, 3:5] * np.exp(error[:, 2:])
         labels[copied] = np.where(rng.random(len(wanted)) < 0.9, wanted[:, 6], labels[copied])
@@ -111,23 +118,36 @@ class DataSet:
                 category["frequency"] = "fcr"[3 * (category["id"] - 1) // workload.classes]
             for image in images:
                 listed = sorted(set(random_labels(rng, 12, workload.classes).tolist()))
-                image["neg_category_ids"], image["not_exhaustive_category_ids"] = listed[1:], listed[:1]
+                image["neg_category_ids"], image["not_exhaustive_category_ids"] = (
+                    listed[1:],
+                    listed[:1],
+                )
         annotations = []
         for row in rng.permutation(len(self.objects)).tolist():
             image, *box, crowd, label = self.objects[row].tolist()
             annotation = {"segmentation": [outline(box, 24)]} if workload.polygons else {}
             annotation |= {"area": round(box[2] * box[3] * 0.78, 2), "iscrowd": int(crowd)}
-            annotation |= {"image_id": int(image), "bbox": box, "category_id": int(label), "id": row + 1}
+            annotation |= {
+                "image_id": int(image),
+                "bbox": box,
+                "category_id": int(label),
+                "id": row + 1,
+            }
             if workload.iou_type == "keypoints":
                 seen = rng.random(17) < 0.7
                 points = np.column_stack([pose(box, row).round(), np.full(17, 2)]) * seen[:, None]
-                annotation |= {"keypoints": points.astype(int).ravel().tolist(), "num_keypoints": int(seen.sum())}
+                annotation |= {
+                    "keypoints": points.astype(int).ravel().tolist(),
+                    "num_keypoints": int(seen.sum()),
+                }
             annotations.append(annotation)
         return {"info": {}, "images": images, "annotations": annotations, "categories": categories}
 
     def results(self, rows=slice(None)):
         records, kind = [], self.workload.iou_type
-        for (image, *box, score, label), origin in zip(self.rows[rows].tolist(), self.origins[rows].tolist(), strict=True):
+        for (image, *box, score, label), origin in zip(
+            self.rows[rows].tolist(), self.origins[rows].tolist(), strict=True
+        ):
             shape = {"bbox": box}
             if kind == "segm":
                 rle = boxscore.mask.frPyObjects(outline(box, 12), HEIGHT, WIDTH)
@@ -135,7 +155,9 @@ class DataSet:
             elif kind == "keypoints":
                 points = np.column_stack([pose(box, origin).round(2), np.ones(17)])
                 shape = {"keypoints": points.ravel().tolist()}
-            records.append({"image_id": int(image), "category_id": int(label), **shape, "score": score})
+            records.append(
+                {"image_id": int(image), "category_id": int(label), **shape, "score": score}
+            )
         return records
 
 

@@ -28,7 +28,10 @@ def detect(rng, objects, images, skill):
             score = confidence * np.exp(-2 * np.abs(error).sum() * skill / 3)
             rows.append([record["image_id"], *(box + error * np.tile(box[2:], 2)), score, label])
     for image in images:
-        rows += [[image["id"], *random_box(rng), rng.beta(0.7, 4.5), rng.integers(1, 5)] for _ in range(6)]
+        rows += [
+            [image["id"], *random_box(rng), rng.beta(0.7, 4.5), rng.integers(1, 5)]
+            for _ in range(6)
+        ]
     return np.array(rows)
 
 
@@ -47,7 +50,11 @@ def save_results(name, rows):
 rng = np.random.default_rng(0)
 images = [{"id": n, "file_name": f"{n:04}.jpg", "width": 640, "height": 480} for n in range(1, 61)]
 objects = [
-    {"image_id": image["id"], "category_id": int(rng.choice([1, 1, 1, 2, 2, 3, 4])), "bbox": random_box(rng).round(1).tolist()}
+    {
+        "image_id": image["id"],
+        "category_id": int(rng.choice([1, 1, 1, 2, 2, 3, 4])),
+        "bbox": random_box(rng).round(1).tolist(),
+    }
     for image in images
     for _ in range(rng.poisson(5))
 ]
@@ -58,4 +65,9 @@ save("truth.json", {"images": images, "annotations": objects, "categories": cate
 raw, weaker = (detect(rng, objects, images, skill) for skill in (1.2, 0.9))
 save_results("raw.json", raw)
 for name, rows in (("detections.json", raw), ("smaller-model.json", weaker)):
-    save_results(name, rows[boxscore.nms(rows[:, 1:5], rows[:, 5], 0.5, rows[:, 6], rows[:, 0], box_format="xywh")])
+    save_results(
+        name,
+        rows[
+            boxscore.nms(rows[:, 1:5], rows[:, 5], 0.5, rows[:, 6], rows[:, 0], box_format="xywh")
+        ],
+    )

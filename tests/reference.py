@@ -8,7 +8,9 @@ import pycocotools.coco
 import pycocotools.cocoeval
 import pycocotools.mask
 
-ORIGINAL = SimpleNamespace(COCO=pycocotools.coco.COCO, COCOeval=pycocotools.cocoeval.COCOeval, mask=pycocotools.mask)
+ORIGINAL = SimpleNamespace(
+    COCO=pycocotools.coco.COCO, COCOeval=pycocotools.cocoeval.COCOeval, mask=pycocotools.mask
+)
 
 
 def load(api, truth):

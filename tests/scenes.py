@@ -44,7 +44,9 @@ def pose(rng, box, hidden):
     return np.column_stack([box[:2] + shares * box[2:], seen]).ravel().tolist()
 
 
-def random_scene(seed, kind="bbox", images=12, classes=4, objects=6, predictions=20, crowds=0.1, ties=True):
+def random_scene(
+    seed, kind="bbox", images=12, classes=4, objects=6, predictions=20, crowds=0.1, ties=True
+):
     """A COCO data set and its results, both shuffled. The counts are the most for an image."""
     rng = np.random.default_rng(seed)
     grid = ties and seed % 2 == 0
@@ -55,7 +57,11 @@ def random_scene(seed, kind="bbox", images=12, classes=4, objects=6, predictions
         own = []
         for _ in range(rng.integers(0, objects + 1)):
             box, crowd = random_box(rng, grid), int(rng.random() < crowds)
-            record = {"image_id": image, "category_id": class_ids[rng.integers(classes)], "bbox": box}
+            record = {
+                "image_id": image,
+                "category_id": class_ids[rng.integers(classes)],
+                "bbox": box,
+            }
             record |= {"iscrowd": crowd, "area": box[2] * box[3]}
             if kind == "segm":
                 outlines = [polygon(rng, box) for _ in range(rng.choice([1, 1, 2]))]
@@ -84,9 +90,13 @@ def random_scene(seed, kind="bbox", images=12, classes=4, objects=6, predictions
     rng.shuffle(results)
     truth = {
         "info": {},
-        "images": [{"id": i, "width": SIDE, "height": SIDE, "file_name": f"im{i}.jpg"} for i in image_ids],
+        "images": [
+            {"id": i, "width": SIDE, "height": SIDE, "file_name": f"im{i}.jpg"} for i in image_ids
+        ],
         "annotations": [record | {"id": n} for n, record in enumerate(annotations, 1)],
-        "categories": [{"id": key, "name": f"c{key}", "supercategory": f"s{key % 2}"} for key in class_ids],
+        "categories": [
+            {"id": key, "name": f"c{key}", "supercategory": f"s{key % 2}"} for key in class_ids
+        ],
     }
     return truth, results
 
@@ -108,9 +118,16 @@ def per_image(truth, results):
     """Pairs of dicts as torchmetrics takes them, with xywh boxes."""
     pairs = []
     for image in truth["images"]:
-        found, wanted = ([r for r in side if r["image_id"] == image["id"]] for side in (results, truth["annotations"]))
+        found, wanted = (
+            [r for r in side if r["image_id"] == image["id"]]
+            for side in (results, truth["annotations"])
+        )
         shared = [
-            {"image_id": image["id"], "boxes": column(side, "bbox").reshape(-1, 4), "labels": column(side, "category_id").astype(int)}
+            {
+                "image_id": image["id"],
+                "boxes": column(side, "bbox").reshape(-1, 4),
+                "labels": column(side, "category_id").astype(int),
+            }
             for side in (found, wanted)
         ]
         shared[0]["scores"] = column(found, "score")

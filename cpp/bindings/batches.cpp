@@ -29,11 +29,13 @@ py::ssize_t copy_array(py::handle record, Target& target, size_t first_row) {
   const auto array = py::reinterpret_borrow<py::array>(value);
   if (array.ndim() > 0 && array.shape(0) == 0) return 0;
   const auto bytes = static_cast<size_t>(array.nbytes());
-  const bool fits = array.ndim() == target.column.ndim() && array.dtype().is(target.column.dtype()) &&
-                    (array.flags() & py::array::c_style) && bytes == size_t(array.shape(0)) * target.row_bytes &&
-                    first_row * target.row_bytes + bytes <= size_t(target.column.nbytes());
+  const bool fits =
+      array.ndim() == target.column.ndim() && array.dtype().is(target.column.dtype()) &&
+      (array.flags() & py::array::c_style) && bytes == size_t(array.shape(0)) * target.row_bytes &&
+      first_row * target.row_bytes + bytes <= size_t(target.column.nbytes());
   if (!fits) return -1;
-  std::memcpy(static_cast<char*>(target.column.mutable_data()) + first_row * target.row_bytes, array.data(), bytes);
+  std::memcpy(static_cast<char*>(target.column.mutable_data()) + first_row * target.row_bytes,
+              array.data(), bytes);
   return array.shape(0);
 }
 
@@ -58,10 +60,12 @@ py::object copy_records(const py::list& records, const py::dict& columns, size_t
   }
   for (const Target& target : targets) {
     if (target.column.dtype().kind() != 'f') continue;
-    const char* const bytes = static_cast<const char*>(target.column.data()) + first_row * target.row_bytes;
+    const char* const bytes =
+        static_cast<const char*>(target.column.data()) + first_row * target.row_bytes;
     const size_t size = (end - first_row) * target.row_bytes;
-    const bool finite = target.column.itemsize() == 4 ? all_finite<std::uint32_t>(bytes, size, 0x7F800000)
-                                                      : all_finite<std::uint64_t>(bytes, size, 0x7FF0000000000000);
+    const bool finite = target.column.itemsize() == 4
+                            ? all_finite<std::uint32_t>(bytes, size, 0x7F800000)
+                            : all_finite<std::uint64_t>(bytes, size, 0x7FF0000000000000);
     if (!finite) return py::none();
   }
   return counts;

@@ -103,8 +103,9 @@ inline SizeCells cells_from(py::handle layout) {
 }
 
 inline MatchColumns<Column> matches_from(py::handle outcomes) {
-  return {column<Index>(outcomes.attr("match_predictions")), column<Index>(outcomes.attr("match_objects")),
-          column<Word>(outcomes.attr("match_hits")), column<Word>(outcomes.attr("match_excused"))};
+  return {column<Index>(outcomes.attr("match_predictions")),
+          column<Index>(outcomes.attr("match_objects")), column<Word>(outcomes.attr("match_hits")),
+          column<Word>(outcomes.attr("match_excused"))};
 }
 
 // Hands the memory over without a copy. `As` is the element type that NumPy sees.

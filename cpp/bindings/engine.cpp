@@ -39,7 +39,10 @@ py::dict run_match(py::handle rows, py::handle objects, const BoundGeometry& geo
   const PredictionInput predictions{scored_from(rows), boxes_from(rows.attr("boxes")),
                                     numbers(rows.attr("areas")),
                                     column<std::uint8_t>(rows.attr("excused"))};
-  TruthInput truth{objects_from(objects), boxes_from(objects.attr("boxes")).values, column<double>(objects.attr("areas")), {}};
+  TruthInput truth{objects_from(objects),
+                   boxes_from(objects.attr("boxes")).values,
+                   column<double>(objects.attr("areas")),
+                   {}};
   if (const py::object notes = objects.attr("notes"); !notes.is_none()) {
     truth.notes = {groups_from(notes.attr("groups")), column<Index>(notes.attr("labels")),
                    column<std::uint8_t>(notes.attr("incomplete"))};
@@ -78,7 +81,8 @@ py::tuple run_accumulate(py::handle outcomes, py::handle order, const py::array&
                                 field<size_t>(layout, "level_count"),
                                 column<Selection>(selections),
                                 reading_from(reading),
-as_reference, !as_reference};
+                                as_reference,
+                                !as_reference};
   Accumulation out = without_gil([&] { return accumulate(view, counts, rules, threads); });
   return py::make_tuple(to_numpy(std::move(out.precision)), to_numpy(std::move(out.scores)),
                         to_numpy(std::move(out.hits)), to_numpy(std::move(out.sizes)));
@@ -94,22 +98,31 @@ py::tuple run_rank(py::handle outcomes, py::handle order, size_t class_count, in
 py::array run_reweigh(py::handle judged, const py::array& weights, py::handle reading,
                       py::handle mixtures, int threads) {
   const auto indices = [&](const char* name) { return column<Index>(judged.attr(name)); };
-  const JudgedRanking ranking{indices("starts"), indices("images"), column<std::uint8_t>(judged.attr("hits")),
-                              column<double>(judged.attr("scores")), indices("object_starts"), indices("object_images")};
+  const JudgedRanking ranking{indices("starts"),
+                              indices("images"),
+                              column<std::uint8_t>(judged.attr("hits")),
+                              column<double>(judged.attr("scores")),
+                              indices("object_starts"),
+                              indices("object_images")};
   const auto counts = column<std::uint8_t>(weights);
   const auto images = static_cast<size_t>(weights.shape(1));
   const ReadingRule rule = reading_from(reading);
   const auto mixes = column<double>(mixtures);
-  return to_numpy(without_gil([&] { return reweigh(ranking, counts, images, rule, mixes, threads); }));
+  return to_numpy(
+      without_gil([&] { return reweigh(ranking, counts, images, rule, mixes, threads); }));
 }
 
 py::array run_find_excused(py::handle rows, py::handle regions, size_t class_count, int threads) {
   const Scored scored = scored_from(rows);
   const Boxes boxes = boxes_from(rows.attr("boxes"));
-  const IgnoreRegions input{groups_from(regions.attr("groups")), column<Index>(regions.attr("outline_starts")),
-                            column<double>(regions.attr("outlines")), column<Index>(regions.attr("class_sets")),
-                            column<std::uint8_t>(regions.attr("class_in_set")), class_count,
-                            field<bool>(regions, "by_center"), field<double>(regions, "min_coverage")};
+  const IgnoreRegions input{groups_from(regions.attr("groups")),
+                            column<Index>(regions.attr("outline_starts")),
+                            column<double>(regions.attr("outlines")),
+                            column<Index>(regions.attr("class_sets")),
+                            column<std::uint8_t>(regions.attr("class_in_set")),
+                            class_count,
+                            field<bool>(regions, "by_center"),
+                            field<double>(regions, "min_coverage")};
   return to_numpy(without_gil([&] { return find_excused(scored, boxes, input, threads); }));
 }
 
@@ -168,7 +181,8 @@ void bind_engine(py::module_& module) {
     rows.reserve(groups.order.size());
     for (size_t image = 0; image < groups.images(); ++image) {
       std::int64_t* out = rows.extend(groups.count(image));
-      for (size_t place = groups.begins[image]; place < groups.ends[image]; ++place) *out++ = groups.row(place);
+      for (size_t place = groups.begins[image]; place < groups.ends[image]; ++place)
+        *out++ = groups.row(place);
     }
     return to_numpy(std::move(rows));
   });

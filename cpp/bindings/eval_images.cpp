@@ -14,7 +14,8 @@ struct Names {
   const py::str image = name("image_id"), label = name("category_id"), range = name("aRng"),
                 cap = name("maxDet"), ids = name("dtIds"), object_ids = name("gtIds"),
                 matches = name("dtMatches"), object_matches = name("gtMatches"),
-                scores = name("dtScores"), object_ignored = name("gtIgnore"), ignored = name("dtIgnore");
+                scores = name("dtScores"), object_ignored = name("gtIgnore"),
+                ignored = name("dtIgnore");
 };
 
 void put(py::handle dict, py::handle name, py::handle value) {
@@ -69,8 +70,11 @@ struct Side {
   Column<double> marks;  // the ids as they appear in the other side's matches
 
   explicit Side(const py::tuple& side)
-      : starts(column<Index>(side[0])), labels(column<Index>(side[1])), kinds(column<Kind>(side[2])),
-        ids(side[3]), marks(column<double>(side[4])) {}
+      : starts(column<Index>(side[0])),
+        labels(column<Index>(side[1])),
+        kinds(column<Kind>(side[2])),
+        ids(side[3]),
+        marks(column<double>(side[4])) {}
 
   py::handle id(Index member) const { return PyList_GET_ITEM(ids.ptr(), member); }
 };
@@ -100,7 +104,8 @@ class EntryWriter {
     for (size_t image = 0; image < images_.size(); ++image) {
       members.clear();
       for (Index i = predictions_.starts[image]; i < predictions_.starts[image + 1]; ++i) {
-        if (predictions_.kinds[i] < cells_.count()) members.push_back({predictions_.labels[i], i, 0});
+        if (predictions_.kinds[i] < cells_.count())
+          members.push_back({predictions_.labels[i], i, 0});
       }
       for (Index i = objects_.starts[image]; i < objects_.starts[image + 1]; ++i) {
         members.push_back({objects_.labels[i], i, 1});
@@ -114,7 +119,8 @@ class EntryWriter {
           (item->tag == 0 ? found_ : wanted_).push_back(item->index);
         }
         for (size_t range = 0; range < ranges_.size(); ++range) {
-          entries_[(label * ranges_.size() + range) * images_.size() + image] = entry(image, label, range);
+          entries_[(label * ranges_.size() + range) * images_.size() + image] =
+              entry(image, label, range);
         }
       }
       if (PyErr_CheckSignals() != 0) throw py::error_already_set();
@@ -123,7 +129,9 @@ class EntryWriter {
   }
 
  private:
-  bool outside(Kind cell, size_t range) const { return !cells_.in_range[cell * lanes_.ranges() + range]; }
+  bool outside(Kind cell, size_t range) const {
+    return !cells_.in_range[cell * lanes_.ranges() + range];
+  }
 
   py::object entry(size_t image, size_t label, size_t range) {
     const auto rows = Py_intptr_t(thresholds_.size());
@@ -163,11 +171,17 @@ class EntryWriter {
     const py::list object_ids = list_of(ordered_, [&](Index i) { return objects_.id(i); });
     const py::list scores =
         list_of(found_, [&](Index i) { return py::handle(PyList_GET_ITEM(scores_.ptr(), i)); });
-    const std::pair<py::handle, py::handle> fields[] = {
-        {names_.image, images_[image]}, {names_.label, classes_[label]}, {names_.range, ranges_[range]},
-        {names_.cap, cap_}, {names_.ids, ids}, {names_.object_ids, object_ids},
-        {names_.matches, matches}, {names_.object_matches, object_matches}, {names_.scores, scores},
-        {names_.object_ignored, object_ignored}, {names_.ignored, ignored}};
+    const std::pair<py::handle, py::handle> fields[] = {{names_.image, images_[image]},
+                                                        {names_.label, classes_[label]},
+                                                        {names_.range, ranges_[range]},
+                                                        {names_.cap, cap_},
+                                                        {names_.ids, ids},
+                                                        {names_.object_ids, object_ids},
+                                                        {names_.matches, matches},
+                                                        {names_.object_matches, object_matches},
+                                                        {names_.scores, scores},
+                                                        {names_.object_ignored, object_ignored},
+                                                        {names_.ignored, ignored}};
     if (blank_.empty()) {
       for (const auto& [name, value] : fields) put(blank_, name, py::none());
     }
@@ -197,7 +211,9 @@ class EntryWriter {
 class EntryReader {
  public:
   explicit EntryReader(py::handle layout)
-      : lanes_(lanes_from(layout)), cells_(cells_from(layout)), caps_(column<std::int64_t>(layout.attr("caps"))) {}
+      : lanes_(lanes_from(layout)),
+        cells_(cells_from(layout)),
+        caps_(column<std::int64_t>(layout.attr("caps"))) {}
 
   py::dict read(const py::list& series) {
     for (const py::handle entries : series) {
@@ -207,7 +223,8 @@ class EntryReader {
       }
       if (PyErr_CheckSignals() != 0) throw py::error_already_set();
     }
-    return py::dict("scores"_a = to_numpy(std::move(scores_)), "labels"_a = to_numpy(std::move(labels_)),
+    return py::dict("scores"_a = to_numpy(std::move(scores_)),
+                    "labels"_a = to_numpy(std::move(labels_)),
                     "kinds"_a = to_numpy(std::move(kinds_)),
                     "match_predictions"_a = to_numpy(std::move(matches_.predictions)),
                     "match_hits"_a = to_numpy(std::move(matches_.hits)),
@@ -227,7 +244,8 @@ class EntryReader {
 
   void read_entry(py::handle entry) {
     const auto object_flags = array_in<std::int64_t>(entry, names_.object_ignored);
-    objects_.back() += std::count(object_flags.data(), object_flags.data() + object_flags.size(), 0);
+    objects_.back() +=
+        std::count(object_flags.data(), object_flags.data() + object_flags.size(), 0);
     const size_t first = scores_.size();
     for (const py::handle score : py::list(entry[names_.scores])) {
       scores_.push_back(PyFloat_AsDouble(score.ptr()));
@@ -248,7 +266,8 @@ class EntryReader {
         excused += ignored.data()[at];
       }
       const bool never_counts = excused == lanes_.thresholds();
-      const auto level = static_cast<size_t>(std::ranges::upper_bound(caps_, std::int64_t(i)) - caps_.begin());
+      const auto level =
+          static_cast<size_t>(std::ranges::upper_bound(caps_, std::int64_t(i)) - caps_.begin());
       kinds_.push_back(Kind(level * cells_.count() + (never_counts ? cells_.uncounted() : 0)));
       labels_.push_back(static_cast<Index>(objects_.size() - 1));
       if (never_counts || hits + excused == 0) continue;
@@ -282,8 +301,9 @@ void bind_eval_images(py::module_& module) {
                                      const py::tuple& objects, py::handle grid) {
     return EntryWriter(outcomes, predictions, objects, grid).write();
   });
-  module.def("read_eval_images",
-             [](const py::list& series, py::handle layout) { return EntryReader(layout).read(series); });
+  module.def("read_eval_images", [](const py::list& series, py::handle layout) {
+    return EntryReader(layout).read(series);
+  });
 }
 
 }  // namespace boxscore

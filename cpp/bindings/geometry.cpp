@@ -13,7 +13,7 @@ Convention convention_from(py::handle convention) {
 }
 
 py::array_t<double> box_iou(py::handle a, py::handle b, py::handle covering, py::handle convention,
-                  int threads) {
+                            int threads) {
   const Boxes rows = boxes_from(a), columns = boxes_from(b);
   const auto flags = column<std::uint8_t>(covering);
   const Convention rules = convention_from(convention);

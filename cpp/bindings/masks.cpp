@@ -59,13 +59,13 @@ py::list encode(py::array_t<std::uint8_t, 0> pixels, int threads) {
   const py::ssize_t stride = pixels.strides(0);
   std::vector<Edges> masks(static_cast<size_t>(pixels.shape(0)));
   without_gil([&] {
-    parallel_slices(masks.size(), ceil_div(kPixelsPerTask, size.pixels() + 1), threads,
-                    [&](Range part) {
-                      for (size_t i = part.begin; i < part.end; ++i) {
-                        const Column<std::uint8_t> mask(first + py::ssize_t(i) * stride, size.pixels());
-        by_column ? edges_from_columns(mask, masks[i]) : edges_from_rows(mask, size, masks[i]);
-                      }
-                    });
+    parallel_slices(
+        masks.size(), ceil_div(kPixelsPerTask, size.pixels() + 1), threads, [&](Range part) {
+          for (size_t i = part.begin; i < part.end; ++i) {
+            const Column<std::uint8_t> mask(first + py::ssize_t(i) * stride, size.pixels());
+            by_column ? edges_from_columns(mask, masks[i]) : edges_from_rows(mask, size, masks[i]);
+          }
+        });
   });
   py::list rles;
   for (const Edges& edges : masks) rles.append(rle_dict(edges, size));

@@ -24,7 +24,8 @@ py::list xml_tables(py::handle files, py::handle wanted, int threads) {
   const auto paths = strings(files);
   std::vector<XmlQuery> queries;
   for (const py::handle query : wanted) {
-    queries.push_back({field<std::string>(query, "path"), strings(query.attr("texts")), strings(query.attr("numbers"))});
+    queries.push_back({field<std::string>(query, "path"), strings(query.attr("texts")),
+                       strings(query.attr("numbers"))});
   }
   XmlTables found = without_gil([&] { return read_xml_tables(paths, queries, threads); });
   py::list tables;

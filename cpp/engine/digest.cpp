@@ -13,7 +13,8 @@ std::uint64_t mixed(std::uint64_t hash, double value) {
 }
 
 std::uint64_t digest_of(const Scored& rows, const Boxes& boxes, Index row, std::uint64_t seed) {
-  std::uint64_t hash = mixed(seed * 0xD6E8FEB86659FD93u, rows.scores.present() ? rows.scores[row] : 1);
+  std::uint64_t hash =
+      mixed(seed * 0xD6E8FEB86659FD93u, rows.scores.present() ? rows.scores[row] : 1);
   for (const double value : boxes.values.four(row)) hash = mixed(hash, value);
   return hash;
 }
@@ -51,7 +52,6 @@ Buffer<Index> find_repeats(const Scored& rows, const Boxes& boxes, int threads) 
       }
       seen.assign(std::bit_ceil(4 * groups.count(image)), 0);
       for (size_t place = groups.begins[image]; place < groups.ends[image]; ++place) {
-        
         const Index row = groups.row(place), label = rows.labels[row];
         if (label == kNone) continue;
         const std::uint64_t digest = digest_of(rows, boxes, row, label) | 1;

@@ -10,7 +10,7 @@ struct IgnoreRegions {
   Groups groups;  // by image, with one more for the regions of every image
   Column<Index> outline_starts;
   Column<double> outlines;
-  Column<Index> class_sets;        // of each region
+  Column<Index> class_sets;           // of each region
   Column<std::uint8_t> class_in_set;  // (set, class)
   size_t class_count;
   bool by_center;

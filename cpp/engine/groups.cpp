@@ -65,7 +65,8 @@ OwnedGroups group_by_image(const Coded& images, size_t image_count, int threads)
 }
 
 std::vector<Range> image_tasks(const Groups& groups, size_t rows) {
-  return balanced_ranges(groups.images(), rows, [&](size_t image) { return 1 + groups.count(image); });
+  return balanced_ranges(groups.images(), rows,
+                         [&](size_t image) { return 1 + groups.count(image); });
 }
 
 void rank_image(const Scored& input, size_t image, const Numbers& boxes, Sorter& sorter,

@@ -210,8 +210,6 @@ OwnedGroups room_for(const Groups& groups) {
   return room;
 }
 
-
-
 }  // namespace
 
 Suppressed suppress(const Scored& predictions, size_t class_count, const Boxes& boxes,

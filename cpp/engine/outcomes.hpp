@@ -20,7 +20,8 @@ struct SizeCells {
   void of(Column<double> areas, Kind* cells) const {
     std::fill_n(cells, areas.size(), 0);
     for (const double bound : bounds) {
-      for (size_t i = 0; i < areas.size(); ++i) cells[i] += Kind((bound < areas[i]) + (bound <= areas[i]));
+      for (size_t i = 0; i < areas.size(); ++i)
+        cells[i] += Kind((bound < areas[i]) + (bound <= areas[i]));
     }
   }
 };

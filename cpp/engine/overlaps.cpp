@@ -6,8 +6,7 @@ namespace boxscore {
 
 Pairs find_pairs(const Groups& groups, const Coded& labels, const Objects& objects,
                  const Geometry& geometry, double floor, int threads) {
-  const auto parts =
-      image_tasks(groups, 8192);
+  const auto parts = image_tasks(groups, 8192);
   std::vector<Pairs> found(parts.size());
   run_tasks(parts.size(), threads, [&](Tasks& tasks) {
     const auto finder = geometry();

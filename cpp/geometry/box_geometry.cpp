@@ -52,7 +52,8 @@ class BoxFinder final : public OverlapFinder {
       for (Index begin = 0, end = 0; begin < queries.size(); begin = end) {
         const bool indexed = is_indexed(queries[begin]);
         while (end < queries.size() && is_indexed(queries[end]) == indexed) ++end;
-        indexed ? search(queries, {begin, end}, overlaps) : try_all(queries, {begin, end}, overlaps);
+        indexed ? search(queries, {begin, end}, overlaps)
+                : try_all(queries, {begin, end}, overlaps);
       }
     });
   }

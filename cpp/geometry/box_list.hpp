@@ -16,7 +16,10 @@ class BoxList {
 
     template <class T>
     explicit Entry(const Box<T>& box)
-        : x1(-above(-box.x1)), y1(-above(-box.y1)), x2(above(box.x2)), y2(above(box.y2)),
+        : x1(-above(-box.x1)),
+          y1(-above(-box.y1)),
+          x2(above(box.x2)),
+          y2(above(box.y2)),
           area(static_cast<float>(box.area)) {}
   };
 
@@ -64,10 +67,13 @@ class BoxList {
   }();
 
   // Not below the value, and far enough from zero that a product of two sides cannot underflow.
-  static float above(double value) { return static_cast<float>(value + std::abs(value) * 0x1p-22 + 1e-15); }
+  static float above(double value) {
+    return static_cast<float>(value + std::abs(value) * 0x1p-22 + 1e-15);
+  }
 
   size_t size_ = 0;
-  alignas(64) float x1_[kCapacity] = {}, y1_[kCapacity] = {}, x2_[kCapacity] = {}, y2_[kCapacity] = {}, area_[kCapacity] = {};
+  alignas(64) float x1_[kCapacity] = {}, y1_[kCapacity] = {}, x2_[kCapacity] = {},
+                    y2_[kCapacity] = {}, area_[kCapacity] = {};
   Index names_[kCapacity];
 };
 

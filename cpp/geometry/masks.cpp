@@ -108,7 +108,8 @@ Buffer<MaskExtent> measure_masks(const Masks& masks, double* boxes, int threads)
   return extents;
 }
 
-std::pair<Buffer<MaskRecord>, Buffer<std::uint8_t>> take_masks(const Masks& masks, Column<Index> rows) {
+std::pair<Buffer<MaskRecord>, Buffer<std::uint8_t>> take_masks(const Masks& masks,
+                                                               Column<Index> rows) {
   Buffer<MaskRecord> records;
   Buffer<std::uint8_t> data;
   for (const Index row : rows) {

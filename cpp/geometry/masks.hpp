@@ -52,7 +52,8 @@ void check_masks(const Masks& masks);
 // Checks every mask. Fills `boxes` (xywh; NaN for an absent mask) too, unless it is null.
 Buffer<MaskExtent> measure_masks(const Masks& masks, double* boxes, int threads);
 
-std::pair<Buffer<MaskRecord>, Buffer<std::uint8_t>> take_masks(const Masks& masks, Column<Index> rows);
+std::pair<Buffer<MaskRecord>, Buffer<std::uint8_t>> take_masks(const Masks& masks,
+                                                               Column<Index> rows);
 
 // The rows with a polygon vertex further outside the image than the image is large.
 Buffer<Index> find_stray_polygons(const Masks& masks);

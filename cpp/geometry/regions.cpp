@@ -32,11 +32,13 @@ void RegionUnion::cut_at(double x) {
   spans_.clear();
   for (const Edge* edge = edges_.begin(); edge != edges_.end();) {
     crossings_.clear();
-    for (const size_t region = edge->region; edge != edges_.end() && edge->region == region; ++edge) {
+    for (const size_t region = edge->region; edge != edges_.end() && edge->region == region;
+         ++edge) {
       if (edge->x1 <= x && x < edge->x2) crossings_.push_back(edge->y_at(x));
     }
     std::ranges::sort(crossings_);
-    for (size_t i = 1; i < crossings_.size(); i += 2) spans_.push_back({crossings_[i - 1], crossings_[i]});
+    for (size_t i = 1; i < crossings_.size(); i += 2)
+      spans_.push_back({crossings_[i - 1], crossings_[i]});
   }
 }
 

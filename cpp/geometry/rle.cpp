@@ -158,7 +158,8 @@ std::array<double, 4> bounding_xywh(Column<Index> edges, MaskSize size) {
   std::uint64_t first = kNone, last = 0, top = kNone, bottom = 0, column_start = 0;
   for (size_t i = 0; i < edges.size(); i += 2) {
     if (edges[i] == edges[i + 1]) continue;
-    // A run mostly lies in the same column as the one before or in the next, which saves a division.
+    // A run mostly lies in the same column as the one before or in the next, which saves a
+    // division.
     column_start += edges[i] - column_start >= height ? height : 0;
     if (edges[i] - column_start >= height) column_start = edges[i] / height * height;
     first = std::min<std::uint64_t>(first, edges[i]);

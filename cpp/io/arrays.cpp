@@ -29,7 +29,8 @@ void encode(const IdColumn& column, Range rows, KeyTable& table, Index* codes) {
   for (size_t row = rows.begin; row < rows.end; ++row) {
     if constexpr (kInRuns) {
       std::uint64_t bits = 0;
-      values.is_float32 ? std::memcpy(&bits, values.address(row), 4) : std::memcpy(&bits, values.address(row), 8);
+      values.is_float32 ? std::memcpy(&bits, values.address(row), 4)
+                        : std::memcpy(&bits, values.address(row), 8);
       if (std::exchange(previous, bits) == bits && row > rows.begin) {
         codes[row] = code;
         continue;

@@ -22,10 +22,13 @@ class Decimal {
     } else if (length - 1 < kMostPlaces + 2) {
       const size_t rest = length - 8;
       valid_ = read_head(text, load(text)) && places_ != 0 && (rest < 13 || text[0] == '0');
-      const std::uint64_t middle = load(text + 8) << 8 * (16 - rest) % 64 & -std::uint64_t{rest > 8};
-      const std::uint64_t last = load(text + rest) & ~std::uint64_t{0} << 8 * (8 - std::min<size_t>(rest, 8));
+      const std::uint64_t middle =
+          load(text + 8) << 8 * (16 - rest) % 64 & -std::uint64_t{rest > 8};
+      const std::uint64_t last = load(text + rest) & ~std::uint64_t{0}
+                                                         << 8 * (8 - std::min<size_t>(rest, 8));
       valid_ &= (non_digits(middle) | non_digits(last)) == 0;
-      digits_ = digits_ * kPowers<std::uint64_t>[rest] + value_of(middle) * 100'000'000 + value_of(last);
+      digits_ =
+          digits_ * kPowers<std::uint64_t>[rest] + value_of(middle) * 100'000'000 + value_of(last);
       places_ += rest;
     }
   }

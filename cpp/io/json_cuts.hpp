@@ -13,7 +13,6 @@ enum class JsonLayout {
   kLines,   // a record on each line
 };
 
-
 // A guess from the bytes in `window` alone. It may lie inside a record, or even a string.
 std::optional<size_t> likely_cut(const Source& source, JsonLayout layout, Range window);
 

@@ -63,8 +63,7 @@ struct PieceParser::State {
     switch (section) {
       case Section::kAnnotations:
         is_list = read_annotations(list, piece.annotations);
-        if (text.keep_extras && !piece.annotations.lossless)
-          piece.extras.assign(begin, list.end());
+        if (text.keep_extras && !piece.annotations.lossless) piece.extras.assign(begin, list.end());
         break;
       case Section::kImages:
         is_list = list.items([&](JsonValue& record) { read_image(record, piece.images); });

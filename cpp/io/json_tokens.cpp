@@ -5,12 +5,14 @@
 namespace boxscore {
 namespace {
 
-constexpr const char* kNotClosed = "not valid JSON: a list, object or string is not closed (is it cut short?)";
+constexpr const char* kNotClosed =
+    "not valid JSON: a list, object or string is not closed (is it cut short?)";
 constexpr const char* kBadString = "not valid JSON: a string is not closed or holds a bad escape";
 
 void require(simdjson::error_code error) {
   if (error == simdjson::MEMALLOC) throw std::bad_alloc();
-  if (error == simdjson::UTF8_ERROR) throw InputError("the text is not UTF-8; save the file in that encoding");
+  if (error == simdjson::UTF8_ERROR)
+    throw InputError("the text is not UTF-8; save the file in that encoding");
   if (error) throw InputError(error == simdjson::UNESCAPED_CHARS ? kBadString : kNotClosed);
 }
 
@@ -23,7 +25,8 @@ struct JsonTokens::Indexer {
 };
 
 JsonTokens::JsonTokens() : indexer_(new Indexer) {
-  require(simdjson::get_active_implementation()->create_dom_parser_implementation(0, 1, indexer_->parser));
+  require(simdjson::get_active_implementation()->create_dom_parser_implementation(
+      0, 1, indexer_->parser));
 }
 
 JsonTokens::~JsonTokens() = default;

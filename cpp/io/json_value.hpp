@@ -1,7 +1,8 @@
 // JSON's values as the record reader wants them (see records.hpp). It accepts the texts that
 // Python's json does, NaN and Infinity included, and checks what it skips.
 //
-// It walks simdjson's tokens itself, since the On-Demand API takes twice as long for such small values.
+// It walks simdjson's tokens itself, since the On-Demand API takes twice as long for such small
+// values.
 #pragma once
 
 #include <charconv>
@@ -17,7 +18,8 @@ inline constexpr int kDeepestNesting = 200;
 
 class JsonValue {
  public:
-  explicit JsonValue(JsonTokens& tokens) : JsonValue(tokens, tokens.text(), tokens.starts().data()) {}
+  explicit JsonValue(JsonTokens& tokens)
+      : JsonValue(tokens, tokens.text(), tokens.starts().data()) {}
 
   ValueType type() const {
     switch (*start()) {
@@ -109,7 +111,8 @@ class JsonValue {
   std::string_view spaced_token() const { return {start(), token_[1] - token_[0]}; }
 
   static std::string_view trimmed_end(std::string_view text) {
-    while (!text.empty() && static_cast<unsigned char>(text.back()) <= ' ' && is_blank(text.back())) text.remove_suffix(1);
+    while (!text.empty() && static_cast<unsigned char>(text.back()) <= ' ' && is_blank(text.back()))
+      text.remove_suffix(1);
     return text;
   }
 
@@ -136,7 +139,8 @@ class JsonValue {
     } else if (!value.items([&](JsonValue& item) { item.skip(depth + 1); }) &&
                !value.fields([&](std::string_view, JsonValue& field) { field.skip(depth + 1); })) {
       const std::string_view word = trimmed_end(value.spaced_token());
-      if (!is_number(word) && !is_not_finite(word) && word != "null" && word != "true" && word != "false") {
+      if (!is_number(word) && !is_not_finite(word) && word != "null" && word != "true" &&
+          word != "false") {
         throw InputError("not valid JSON: " + value.describe() + " is not a value");
       }
     }

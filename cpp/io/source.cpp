@@ -75,11 +75,13 @@ void FileReader::read(const std::string& path, Buffer<char>& bytes) {
                                     : open(path.c_str(), O_RDONLY | O_CLOEXEC);
 #endif
   if (file < 0) throw InputError(std::generic_category().message(errno));
-  const std::unique_ptr<const int, void (*)(const int*)> closer(&file, [](const int* open) { close(*open); });
+  const std::unique_ptr<const int, void (*)(const int*)> closer(
+      &file, [](const int* open) { close(*open); });
   bytes.clear();
   for (size_t got = 1; got > 0;) {
     const size_t done = bytes.size(), step = std::clamp(done, size_t{1} << 14, kBytesPerTask);
-    if (done > kLargestWholeFile) throw InputError("past the limit of 4 GB for one file of this format");
+    if (done > kLargestWholeFile)
+      throw InputError("past the limit of 4 GB for one file of this format");
     got = read_at(file, done, bytes.extend(step), step);
     bytes.resize(done + got);
   }

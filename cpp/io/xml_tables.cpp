@@ -13,7 +13,8 @@ constexpr size_t kDeepestNesting = 200;
 void append_utf8(std::uint32_t point, std::string& out) {
   const int more = (point > 0x7F) + (point > 0x7FF) + (point > 0xFFFF);
   out.push_back(static_cast<char>((more > 0 ? 0xFF80u >> more : 0) | point >> 6 * more));
-  for (int shift = 6 * more; (shift -= 6) >= 0;) out.push_back(char(0x80 | (point >> shift & 0x3F)));
+  for (int shift = 6 * more; (shift -= 6) >= 0;)
+    out.push_back(char(0x80 | (point >> shift & 0x3F)));
 }
 
 void append_reference(std::string_view name, std::string& out) {
@@ -29,7 +30,8 @@ void append_reference(std::string_view name, std::string& out) {
     if (std::from_chars(name.data() + 1 + hex, end, point, hex ? 16 : 10).ptr != end) point = 0;
   }
   if (point == 0 || point > 0x10FFFF) {
-    throw InputError("the entity " + in_quotes(name) + " is not expanded; write a plain & as &amp;");
+    throw InputError("the entity " + in_quotes(name) +
+                     " is not expanded; write a plain & as &amp;");
   }
   append_utf8(point, out);
 }
@@ -89,7 +91,9 @@ class XmlPicker::Scanner {
   }
   std::string_view name() {
     const size_t begin = at_;
-    for (char c; static_cast<unsigned char>(c = peek()) > '>' || (c >= '-' && c <= ':' && c != '/');) ++at_;
+    for (char c;
+         static_cast<unsigned char>(c = peek()) > '>' || (c >= '-' && c <= ':' && c != '/');)
+      ++at_;
     if (at_ == begin) refuse(at_ == text_.size() ? "the file is cut short" : "expected a name");
     return text_.substr(begin, at_ - begin);
   }
@@ -117,6 +121,7 @@ class XmlPicker::Scanner {
         ++at_;
         const std::string_view closed = name();
         skip_blanks();
+        if (at_ == text_.size()) refuse("the file is cut short");
         if (depth_ == 0 || closed != open_[depth_ - 1].name || !skip(">")) {
           refuse("the end tag " + in_quotes(closed) + " does not fit");
         }
@@ -128,7 +133,8 @@ class XmlPicker::Scanner {
       }
       if (tags % (1 << 16) == 0) check_interrupt();
     }
-    if (depth_ > 0) refuse(in_quotes(open_[depth_ - 1].name) + " is not closed (is the file cut short?)");
+    if (depth_ > 0)
+      refuse(in_quotes(open_[depth_ - 1].name) + " is not closed (is the file cut short?)");
     if (!has_root_) refuse("there is no element");
   }
 
@@ -150,7 +156,8 @@ class XmlPicker::Scanner {
     const Index node = child(depth_ == 0 ? 0 : open_[depth_ - 1].node, element);
     if (depth_ == 0 && std::exchange(has_root_, true)) refuse("there are two roots");
     if (depth_ == 0 && node == kNone) {
-      throw InputError("expected the root " + in_quotes(nodes_[0].children[0].first) + ", got " + in_quotes(element));
+      throw InputError("expected the root " + in_quotes(nodes_[0].children[0].first) + ", got " +
+                       in_quotes(element));
     }
     if (depth_ == kDeepestNesting) throw InputError("past the limit of 200 nested levels");
     open_[depth_++] = {element, node};
@@ -167,7 +174,8 @@ class XmlPicker::Scanner {
     const bool assigned = skip("=");
     skip_blanks();
     const char quote = peek();
-    if (!assigned || (quote != '"' && quote != '\'')) refuse(in_quotes(attribute) + " has no quoted value");
+    if (!assigned || (quote != '"' && quote != '\''))
+      refuse(in_quotes(attribute) + " has no quoted value");
     ++at_;
     const std::string_view value = until(quote, 1);
     if (const Index node = child(element, attribute); is_field(node)) {

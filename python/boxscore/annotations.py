@@ -53,7 +53,9 @@ class Annotations:
         source = " to ".join(dict.fromkeys([parts[0].source, parts[-1].source]))
         with located(source):
             if len({part.normalized for part in filled}) > 1:
-                raise InputError("only some of the boxes are normalised; say which with normalized=")
+                raise InputError(
+                    "only some of the boxes are normalised; say which with normalized="
+                )
             fields = {
                 "shapes": join_shapes([part.shapes for part in filled]),
                 "images": join_images([part.images for part in parts if part.images]),
@@ -71,7 +73,11 @@ class Annotations:
             typed_ids=all(part.typed_ids for part in filled),
             findings=tuple(finding for part in parts for finding in part.findings),
             fingerprint=None,
-            **{name: value for name, value in fields.items() if value is not None or name in cls.COLUMNS},
+            **{
+                name: value
+                for name, value in fields.items()
+                if value is not None or name in cls.COLUMNS
+            },
         )
 
     def take(self: Self, rows: Array) -> Self:

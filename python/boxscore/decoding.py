@@ -93,7 +93,9 @@ def labels_of(columns: Array, class_ids: Any, count: int) -> Any:
         return columns
     keys = as_keys(class_ids, "class_ids")
     if len(keys.codes) != count:
-        raise InputError(f"class_ids: expected one for each of {count} columns, got {len(keys.codes)}")
+        raise InputError(
+            f"class_ids: expected one for each of {count} columns, got {len(keys.codes)}"
+        )
     return keys.take(columns)
 
 
@@ -116,7 +118,9 @@ class Resize(NamedTuple):
         """The corners in the image, in the boxes' own type."""
         one_of("box_format", box_format, BOX_FORMATS)
         corners = convert_boxes(chosen.boxes, box_format, "xyxy")
-        if self.image_sizes is None and (self.input_size is not None or self.letterbox or self.clip):
+        if self.image_sizes is None and (
+            self.input_size is not None or self.letterbox or self.clip
+        ):
             raise InputError("image_sizes: needed to undo a resize or to clip")
         if self.input_size is None and self.letterbox:
             raise InputError("input_size: needed to undo a letterbox")
@@ -131,7 +135,9 @@ class Resize(NamedTuple):
 
     def _fit(self, sizes: Floats, inputs: Floats) -> tuple[Floats, Floats]:
         if self.letterbox not in (False, True, "top-left"):
-            raise InputError(f'letterbox: expected True, False or "top-left", got {self.letterbox!r}')
+            raise InputError(
+                f'letterbox: expected True, False or "top-left", got {self.letterbox!r}'
+            )
         gain, pad = inputs / sizes, np.zeros_like(sizes)
         if self.letterbox:
             gain = np.repeat(gain.min(axis=1, keepdims=True), 2, axis=1)

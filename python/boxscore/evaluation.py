@@ -87,7 +87,9 @@ def split_options(options: dict[str, Any]) -> tuple[Settings, Inputs]:
     reading = {name: value for name, value in options.items() if name in Inputs._fields[2:]}
     rules = {name: value for name, value in options.items() if name not in (*reading, "threads")}
     settings = Settings.from_options(**rules)
-    return settings, Inputs(settings.protocol.geometry, thread_count(options.get("threads")), **reading)
+    return settings, Inputs(
+        settings.protocol.geometry, thread_count(options.get("threads")), **reading
+    )
 
 
 def evaluate_loaded(

@@ -188,7 +188,9 @@ def _by_name(names: Sequence[Key], classes: Classes) -> list[Key]:
     loose = _by_alias(names, classes.names, classes.ids, _folded)
     paired = []
     for name, *options in zip(names, exact, loose, strict=True):
-        found = name if name in classes.positions else next((o for o in options if o is not None), name)
+        found = (
+            name if name in classes.positions else next((o for o in options if o is not None), name)
+        )
         if found is AMBIGUOUS:
             raise InputError(f"several classes of the truth are named {name!r}; use their ids")
         paired.append(found)

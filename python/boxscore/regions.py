@@ -91,7 +91,9 @@ class IgnoreRegions:
         return IgnoreRegions(records, self.rule, self.min_coverage)
 
     def excuse(self, scene: Scene, threads: int) -> Array:
-        chosen = np.minimum(look_up([*scene.image_ids, None], self._groups_of), len(self._groups_of))
+        chosen = np.minimum(
+            look_up([*scene.image_ids, None], self._groups_of), len(self._groups_of)
+        )
         class_in_set = np.ones((len(self._sets), len(scene.classes)), np.uint8)
         for names, number in self._sets.items():
             if names is not None:

@@ -199,7 +199,11 @@ class Result(Shown):
 
     def iou_text(self, threshold: int) -> str:
         protocol = self.protocol
-        return protocol.iou_text if protocol.class_iou else f"{protocol.measure} {protocol.iou[threshold]:.3g}"
+        return (
+            protocol.iou_text
+            if protocol.class_iou
+            else f"{protocol.measure} {protocol.iou[threshold]:.3g}"
+        )
 
     # The analyses.
 

@@ -40,13 +40,17 @@ class Stage(NamedTuple):
         return Scene(rows, objects, images.ids, self.classes, predictions.source)
 
 
-def stage(truth: Truth, predictions: Predictions, settings: Settings, weights: Floats | None = None) -> Stage:
+def stage(
+    truth: Truth, predictions: Predictions, settings: Settings, weights: Floats | None = None
+) -> Stage:
     """`weights` has how many predictions each entry of their class keys stands for."""
     images, classes, image_meanings, class_meanings, findings = pair(truth, predictions)
     paired = [classes.ids[at] for at in class_meanings.tolist()]
     known, source = truth.classes, predictions.source
     findings += predictions.findings
-    findings += check_classes(predictions.class_keys, paired, known.positions, known.listed, source, weights)
+    findings += check_classes(
+        predictions.class_keys, paired, known.positions, known.listed, source, weights
+    )
     if predictions.images is not None and np.isnan(images.sizes).any():
         own = look_up(predictions.image_keys.values, predictions.images.positions)
         listed = own < len(predictions.images)
@@ -59,7 +63,13 @@ def stage(truth: Truth, predictions: Predictions, settings: Settings, weights: F
         if len(missing := np.intersect1d(needed, unsized.nonzero()[0])):
             images, settings = _without_sizes(truth, predictions, images, missing, settings)
     return Stage(
-        truth, images, classes, image_meanings, class_meanings, fitted(settings, images, classes), findings
+        truth,
+        images,
+        classes,
+        image_meanings,
+        class_meanings,
+        fitted(settings, images, classes),
+        findings,
     )
 
 

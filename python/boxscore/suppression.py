@@ -49,7 +49,9 @@ class NMS:
                 continue
             if isinstance(value, bool) or not isinstance(value, kind) or not low <= value <= high:
                 expected = "a whole number" if kind is Integral else "a number"
-                raise InputError(f"nms: {name}: expected {expected} in [{low}, {high}], got {value!r}")
+                raise InputError(
+                    f"nms: {name}: expected {expected} in [{low}, {high}], got {value!r}"
+                )
             object.__setattr__(self, name, int(value) if kind is Integral else float(value))
 
     @property
@@ -121,7 +123,9 @@ def nms(
     )
     image_count, class_count = len(given.image_keys.values), len(given.class_keys.values)
     groups = Groups.of(Coded.plain(given.image_keys.codes, image_count), image_count, threads)
-    rows = Rows(groups, Coded.plain(given.class_keys.codes, class_count), given.scores, given.shapes)
+    rows = Rows(
+        groups, Coded.plain(given.class_keys.codes, class_count), given.scores, given.shapes
+    )
     rows = suppress(rows, class_count, iou if isinstance(iou, NMS) else NMS(iou), threads)
     kept = _core.list_rows(rows.groups)
     return (kept, rows.scores[kept]) if return_scores else kept

@@ -26,7 +26,7 @@ def cell_text(value: Any, spelled: Mapping[Any, str]) -> str:
     if isinstance(value, float):
         if math.isnan(value) or value in spelled:
             return spelled.get(None if math.isnan(value) else value, "n/a")
-        return f"{value:,.0f}" if abs(value) >= 1e5 else f"{value:,.3f}"
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:,.3f}"
     return printable(str(value))
 
 
@@ -147,7 +147,10 @@ class Shown:
         raise NotImplementedError
 
     def to_text(self, rows: int | None = ROWS_SHOWN) -> str:
-        parts = ["\n".join(map(printable, self.describe())), *(t.to_text(rows) for t in self.tables())]
+        parts = [
+            "\n".join(map(printable, self.describe())),
+            *(t.to_text(rows) for t in self.tables()),
+        ]
         return "\n\n".join(filter(None, parts))
 
     def __repr__(self) -> str:

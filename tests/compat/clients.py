@@ -30,22 +30,43 @@ def torchmetrics():
     from torchmetrics.detection import MeanAveragePrecision
 
     figures = []
-    for kind, backend in (("bbox", "pycocotools"), ("segm", "pycocotools"), ("bbox", "faster_coco_eval")):
+    for kind, backend in (
+        ("bbox", "pycocotools"),
+        ("segm", "pycocotools"),
+        ("bbox", "faster_coco_eval"),
+    ):
         is_first = backend == "pycocotools"
-        metric = MeanAveragePrecision("xywh", kind, class_metrics=True, extended_summary=is_first, backend=backend)
+        metric = MeanAveragePrecision(
+            "xywh", kind, class_metrics=True, extended_summary=is_first, backend=backend
+        )
         truth = COCO(paths(kind)[0])
         sides = truth.loadRes(paths(kind)[1]), truth
         for image in truth.imgs:
             batch = []
-            for side, fields in zip(sides, ({"scores": "score"}, {"iscrowd": "iscrowd"}), strict=True):
+            for side, fields in zip(
+                sides, ({"scores": "score"}, {"iscrowd": "iscrowd"}), strict=True
+            ):
                 records = side.imgToAnns[image]
-                columns = {n: np.array([r[f] for r in records]) for n, f in {"labels": "category_id", "boxes": "bbox", **fields}.items()}
+                columns = {
+                    n: np.array([r[f] for r in records])
+                    for n, f in {"labels": "category_id", "boxes": "bbox", **fields}.items()
+                }
                 if kind == "segm":
-                    columns["masks"] = np.array([side.annToMask(r) for r in records], bool).reshape(-1, 200, 200)
+                    columns["masks"] = np.array([side.annToMask(r) for r in records], bool).reshape(
+                        -1, 200, 200
+                    )
                 batch.append([{name: torch.from_numpy(values) for name, values in columns.items()}])
             metric.update(*batch)
         computed = metric.compute()
-        figures.append([{str(tuple(map(int, cell))): matrix for cell, matrix in computed.pop("ious", {}).items()}, computed])
+        figures.append(
+            [
+                {
+                    str(tuple(map(int, cell))): matrix
+                    for cell, matrix in computed.pop("ious", {}).items()
+                },
+                computed,
+            ]
+        )
     return figures
 
 
@@ -75,7 +96,9 @@ def coco_eval():
 def sahi():
     from sahi.scripts.coco_evaluation import evaluate
 
-    return evaluate(*paths(), out_dir=str(FOLDER / "sahi"), classwise=True, return_dict=True)["eval_results"]
+    return evaluate(*paths(), out_dir=str(FOLDER / "sahi"), classwise=True, return_dict=True)[
+        "eval_results"
+    ]
 
 
 def ultralytics():
@@ -91,4 +114,6 @@ def ultralytics():
 
 found = {name: globals()[name]() for name in sys.argv[2:]}
 found["library"] = COCOeval.__module__.partition(".")[0]
-(FOLDER / "answers.json").write_text(json.dumps(found, default=lambda array: array.tolist()).replace("NaN", "null"))
+(FOLDER / "answers.json").write_text(
+    json.dumps(found, default=lambda array: array.tolist()).replace("NaN", "null")
+)

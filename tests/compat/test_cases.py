@@ -13,11 +13,20 @@ CASES = sorted(path for path in (Path(__file__).parents[1] / "cases").iterdir() 
 
 
 def inputs(case):
-    params = json.loads((case / "params.json").read_text()) if (case / "params.json").exists() else {}
+    params = (
+        json.loads((case / "params.json").read_text()) if (case / "params.json").exists() else {}
+    )
     results = str(case / "dt.json")
     if params.pop("_results_as_numpy", False):
-        types = {"image_id": np.int64, "category_id": np.int64, "score": np.float32, "bbox": np.float32}
-        results = [{n: types[n](v) for n, v in r.items()} for r in json.loads(Path(results).read_text())]
+        types = {
+            "image_id": np.int64,
+            "category_id": np.int64,
+            "score": np.float32,
+            "bbox": np.float32,
+        }
+        results = [
+            {n: types[n](v) for n, v in r.items()} for r in json.loads(Path(results).read_text())
+        ]
     if params.pop("_iouThrs_as_array", False):
         params["iouThrs"] = np.array(params["iouThrs"])
     return str(case / "gt.json"), results, params.pop("iouType", "bbox"), params

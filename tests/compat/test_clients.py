@@ -17,7 +17,9 @@ def answers(folder, names):
         saved(folder / kind, *random_scene(3, kind))
     found = []
     for prefix in ([], ["-m", "boxscore", "run"]):
-        subprocess.run([sys.executable, *prefix, SCRIPT, folder, *names], check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(
+            [sys.executable, *prefix, SCRIPT, folder, *names], check=True, stdout=subprocess.DEVNULL
+        )
         found.append(json.loads((folder / "answers.json").read_text()))
     assert [answer.pop("library") for answer in found] == ["pycocotools", "boxscore"]
     return found
@@ -30,7 +32,9 @@ def test_tidecv(tmp_path):
 
 @pytest.mark.torch
 def test_clients_that_need_torch(tmp_path):
-    plain, patched = answers(tmp_path, ["torchmetrics", "coco_detection", "coco_eval", "sahi", "ultralytics"])
+    plain, patched = answers(
+        tmp_path, ["torchmetrics", "coco_detection", "coco_eval", "sahi", "ultralytics"]
+    )
     assert len(plain["ultralytics"]) > 3
     assert patched.pop("ultralytics") == pytest.approx(plain.pop("ultralytics"), abs=1e-12)
     assert patched == plain

@@ -93,8 +93,12 @@ def test_copies_share_dicts_within_and_not_between(paths, clone, touched):
 def test_captions_and_panoptic_segments_load(tmp_path):
     path = tmp_path / "captions.json"
     captions = [{"image_id": 1, "id": 5, "caption": "a dog"}]
-    path.write_text(json.dumps({"info": {}, "images": [{"id": 1}, {"id": 2}], "annotations": captions}))
-    ours, theirs = (api.COCO(str(path)).loadRes(copy.deepcopy(captions)) for api in (boxscore, ORIGINAL))
+    path.write_text(
+        json.dumps({"info": {}, "images": [{"id": 1}, {"id": 2}], "annotations": captions})
+    )
+    ours, theirs = (
+        api.COCO(str(path)).loadRes(copy.deepcopy(captions)) for api in (boxscore, ORIGINAL)
+    )
     assert ours.dataset == theirs.dataset
 
     class Panoptic(COCO):

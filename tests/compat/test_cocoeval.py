@@ -7,7 +7,15 @@ from collections import defaultdict
 
 import numpy as np
 import pytest
-from reference import ORIGINAL, assert_same_records, assert_same_totals, evaluator, finish, load, run
+from reference import (
+    ORIGINAL,
+    assert_same_records,
+    assert_same_totals,
+    evaluator,
+    finish,
+    load,
+    run,
+)
 from scenes import random_scene, saved
 
 import boxscore
@@ -27,7 +35,13 @@ def scene(request, tmp_path):
 
 @pytest.mark.parametrize(
     ("kind", "params"),
-    [("bbox", {}), ("bbox", {"useCats": 0}), ("bbox", {"maxDets": [1, 2, 3], "iouThrs": np.array([0.7, 0.3])}), ("segm", {}), ("keypoints", {})],
+    [
+        ("bbox", {}),
+        ("bbox", {"useCats": 0}),
+        ("bbox", {"maxDets": [1, 2, 3], "iouThrs": np.array([0.7, 0.3])}),
+        ("segm", {}),
+        ("keypoints", {}),
+    ],
 )
 def test_internals(scene, kind, params):
     for seed in range(3):
@@ -37,7 +51,9 @@ def test_internals(scene, kind, params):
         assert_same_records(ours.evalImgs, theirs.evalImgs)
         assert list(ours.ious) == list(theirs.ious)
         for cell, matrix in theirs.ious.items():
-            np.testing.assert_allclose(ours.ious[cell], matrix, rtol=1e-15 * (kind == "keypoints"), atol=0)
+            np.testing.assert_allclose(
+                ours.ious[cell], matrix, rtol=1e-15 * (kind == "keypoints"), atol=0
+            )
         for one in ours, theirs:
             one.accumulate()
         assert_same_totals(ours, theirs)
@@ -62,7 +78,16 @@ def test_batches_merged_across_ranks(scene, pattern, kind):
     images = load(ORIGINAL, truth).getImgIds()
     batches = [images[:5], images[5:6], images[6:], images[:2]]  # the last is a sampler's padding
     batches = [(ids, [dict(r) for r in results if r["image_id"] in ids]) for ids in batches]
-    ours, theirs = (pattern(api, load(api, truth), copy.deepcopy(batches), kind, gather=lambda x: pickle.loads(pickle.dumps(x))) for api in APIS)
+    ours, theirs = (
+        pattern(
+            api,
+            load(api, truth),
+            copy.deepcopy(batches),
+            kind,
+            gather=lambda x: pickle.loads(pickle.dumps(x)),
+        )
+        for api in APIS
+    )
     assert_same_totals(ours, theirs)
     assert_same_totals(ours, run(ORIGINAL, truth, results, kind))
     assert pickle.loads(pickle.dumps(ours.eval))["params"].maxDets == theirs.params.maxDets
@@ -80,8 +105,13 @@ def test_detectron2_rotated_boxes_override_compute_iou():
         class Rotated(api.COCOeval):
             def computeIoU(self, imgId, catId):
                 found = sorted(self._dts[imgId, catId], key=lambda record: -record["score"])
-                sides = ([record["bbox"][:4] for record in side] for side in (found, self._gts[imgId, catId]))
-                return np.sqrt(api.mask.iou(*sides, [0] * len(self._gts[imgId, catId]))).astype(np.float32)
+                sides = (
+                    [record["bbox"][:4] for record in side]
+                    for side in (found, self._gts[imgId, catId])
+                )
+                return np.sqrt(api.mask.iou(*sides, [0] * len(self._gts[imgId, catId]))).astype(
+                    np.float32
+                )
 
         return Rotated
 
@@ -95,7 +125,16 @@ def test_detectron2_fast_evaluator_reads_the_cells(scene):
         one = evaluator(api, *scene(2))
         one._prepare()
         cells = [(image, label) for image in one.params.imgIds for label in one.params.catIds]
-        seen.append([(one.computeIoU(*cell), [(g["id"], g["ignore"]) for g in one._gts[cell]], one._dts[cell]) for cell in cells])
+        seen.append(
+            [
+                (
+                    one.computeIoU(*cell),
+                    [(g["id"], g["ignore"]) for g in one._gts[cell]],
+                    one._dts[cell],
+                )
+                for cell in cells
+            ]
+        )
     np.testing.assert_equal(*seen)
 
 
@@ -169,7 +208,11 @@ def test_an_evaluator_survives_pickling_at_each_step(scene):
 
 def test_callers_that_never_look_get_no_dicts(tmp_path):
     done = run(boxscore, *saved(tmp_path, *random_scene(0)))
-    assert not {"anns", "evalImgs", "ious", "_gts"} & {*vars(done), *vars(done.cocoGt), *vars(done.cocoDt)}
+    assert not {"anns", "evalImgs", "ious", "_gts"} & {
+        *vars(done),
+        *vars(done.cocoGt),
+        *vars(done.cocoDt),
+    }
 
 
 def test_a_failed_evaluation_leaves_the_last_one():

@@ -7,8 +7,12 @@ from reference import ORIGINAL
 from boxscore import InputError, mask
 
 sides = st.integers(1, 70)
-coordinates = st.one_of(st.integers(-20, 90).map(float), st.floats(-200, 300).map(lambda x: round(x, 2)))
-polygons = st.lists(st.tuples(coordinates, coordinates), min_size=3, max_size=9).map(lambda p: np.ravel(p).tolist())
+coordinates = st.one_of(
+    st.integers(-20, 90).map(float), st.floats(-200, 300).map(lambda x: round(x, 2))
+)
+polygons = st.lists(st.tuples(coordinates, coordinates), min_size=3, max_size=9).map(
+    lambda p: np.ravel(p).tolist()
+)
 
 
 def blobs(seed, height, width, count=4):
@@ -29,13 +33,17 @@ def test_functions_equal_the_originals(seed, height, width):
             np.testing.assert_array_equal(ours, theirs, strict=True)
     for intersect in (False, True):
         assert mask.merge(rles, intersect) == ORIGINAL.mask.merge(rles, intersect)
-    np.testing.assert_array_equal(mask.iou(rles, rles[1:], [0, 1, 0]), ORIGINAL.mask.iou(rles, rles[1:], [0, 1, 0]))
+    np.testing.assert_array_equal(
+        mask.iou(rles, rles[1:], [0, 1, 0]), ORIGINAL.mask.iou(rles, rles[1:], [0, 1, 0])
+    )
 
 
 @settings(max_examples=400)
 @given(st.lists(polygons, min_size=1, max_size=3), sides, sides)
 def test_polygons(outlines, height, width):
-    assert mask.frPyObjects(outlines, height, width) == ORIGINAL.mask.frPyObjects(outlines, height, width)
+    assert mask.frPyObjects(outlines, height, width) == ORIGINAL.mask.frPyObjects(
+        outlines, height, width
+    )
 
 
 def test_boxes_and_run_lists():
@@ -44,7 +52,9 @@ def test_boxes_and_run_lists():
     for shapes in (boxes, runs, [runs]):
         assert mask.frPyObjects(shapes, 40, 50) == ORIGINAL.mask.frPyObjects(shapes, 40, 50)
     assert mask.iou([], boxes, [0] * 50) == []
-    np.testing.assert_array_equal(mask.iou(boxes.tolist(), boxes, [1] * 50), ORIGINAL.mask.iou(boxes, boxes, [1] * 50))
+    np.testing.assert_array_equal(
+        mask.iou(boxes.tolist(), boxes, [1] * 50), ORIGINAL.mask.iou(boxes, boxes, [1] * 50)
+    )
 
 
 @pytest.mark.parametrize(

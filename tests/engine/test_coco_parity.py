@@ -49,7 +49,10 @@ def test_custom_parameters(params, threads):
 
 def test_some_images_and_classes(tmp_path):
     truth, results = random_scene(5)
-    chosen = {"imgIds": column(truth["images"], "id")[::2].tolist() + [7], "catIds": column(truth["categories"], "id")[1:3]}
+    chosen = {
+        "imgIds": column(truth["images"], "id")[::2].tolist() + [7],
+        "catIds": column(truth["categories"], "id")[1:3],
+    }
     for sources in (truth, results), saved(tmp_path, truth, results):
         assert_same_totals(run(boxscore, *sources, **chosen), run(ORIGINAL, *sources, **chosen))
 
@@ -89,7 +92,11 @@ def test_real_data(name, data, threads, instruction_set):
 def test_every_kind_of_input_gives_the_same_figures():
     truth, results = random_scene(2)
     stats = expected(2, "bbox").stats.tolist()
-    keys = {"image_ids": column(results, "image_id"), "labels": column(results, "category_id"), "scores": column(results, "score")}
+    keys = {
+        "image_ids": column(results, "image_id"),
+        "labels": column(results, "category_id"),
+        "scores": column(results, "score"),
+    }
     xyxy = corners(results)
     centred = np.hstack([(xyxy[:, :2] + xyxy[:, 2:]) / 2, xyxy[:, 2:] - xyxy[:, :2]])
     for image in truth["images"]:
@@ -107,7 +114,9 @@ def test_every_kind_of_input_gives_the_same_figures():
         assert boxscore.evaluate(truth, predictions).stats.tolist() == stats
 
 
-@pytest.mark.parametrize("rename", [lambda n: n - 1 + 2**62, lambda n: n + 2**70, lambda n: f"{n:07}x", float])
+@pytest.mark.parametrize(
+    "rename", [lambda n: n - 1 + 2**62, lambda n: n + 2**70, lambda n: f"{n:07}x", float]
+)
 def test_ids_are_only_keys(rename, tmp_path):
     truth, results = random_scene(1)
     for record in (*truth["annotations"], *results):
@@ -124,13 +133,22 @@ def test_binary_masks_equal_their_rles():
     pixels = ORIGINAL.mask.decode([r["segmentation"] for r in results]).transpose(2, 0, 1)
     for masks in (pixels, np.ascontiguousarray(pixels).astype(bool), list(pixels)):
         predictions = boxscore.Predictions(
-            image_ids=column(results, "image_id"), labels=column(results, "category_id"), scores=column(results, "score"), masks=masks
+            image_ids=column(results, "image_id"),
+            labels=column(results, "category_id"),
+            scores=column(results, "score"),
+            masks=masks,
         )
-        assert boxscore.evaluate(truth, predictions, geometry="mask").stats.tolist() == expected(3, "segm").stats.tolist()
+        assert (
+            boxscore.evaluate(truth, predictions, geometry="mask").stats.tolist()
+            == expected(3, "segm").stats.tolist()
+        )
 
 
 def test_own_sigmas():
     scene, sigmas = random_scene(1, "keypoints"), np.linspace(0.01, 0.2, 17)
     theirs = run(ORIGINAL, *scene, "keypoints", kpt_oks_sigmas=sigmas)
     assert_same_totals(run(boxscore, *scene, "keypoints", kpt_oks_sigmas=sigmas), theirs)
-    assert boxscore.evaluate(*scene, geometry="keypoints", sigmas=sigmas).stats.tolist() == theirs.stats.tolist()
+    assert (
+        boxscore.evaluate(*scene, geometry="keypoints", sigmas=sigmas).stats.tolist()
+        == theirs.stats.tolist()
+    )

@@ -10,7 +10,9 @@ from boxscore import InputError, InputWarning
 def perfect(count):
     boxes = np.array([[20.0 * n, 0, 20 * n + 10, 10] for n in range(count)])
     columns = {"image_ids": 0, "labels": [0] * count, "boxes": boxes}
-    return boxscore.Truth(**columns), boxscore.Predictions(scores=np.linspace(1, 0.01, count), **columns)
+    return boxscore.Truth(**columns), boxscore.Predictions(
+        scores=np.linspace(1, 0.01, count), **columns
+    )
 
 
 def test_the_cap_is_lifted_when_the_truth_exceeds_it():
@@ -26,7 +28,11 @@ def test_the_cap_is_lifted_when_the_truth_exceeds_it():
 
 def test_no_predictions_score_zero():
     truth, _ = random_scene(0)
-    for nothing in ([], np.zeros((0, 7)), boxscore.Predictions(image_ids=[], labels=[], scores=[], boxes=[])):
+    for nothing in (
+        [],
+        np.zeros((0, 7)),
+        boxscore.Predictions(image_ids=[], labels=[], scores=[], boxes=[]),
+    ):
         assert set(boxscore.evaluate(truth, nothing).stats) <= {0, -1}
     assert boxscore.evaluate(truth, []).map == 0
 
@@ -40,15 +46,21 @@ def test_per_class_figures():
     truth, results = random_scene(1)
     precision = run(ORIGINAL, truth, results).eval["precision"][..., 0, -1]
     for number, row in enumerate(boxscore.evaluate(truth, results).per_class):
-        objects = [a for a in truth["annotations"] if a["category_id"] == row["id"] and not a["iscrowd"]]
+        objects = [
+            a for a in truth["annotations"] if a["category_id"] == row["id"] and not a["iscrowd"]
+        ]
         assert row["objects"] == len(objects)
         assert row["predictions"] == sum(r["category_id"] == row["id"] for r in results)
-        assert row["AP50"] == pytest.approx(precision[0, :, number].mean() if objects else np.nan, nan_ok=True)
+        assert row["AP50"] == pytest.approx(
+            precision[0, :, number].mean() if objects else np.nan, nan_ok=True
+        )
 
 
 def test_own_thresholds_ranges_and_caps():
     scene = random_scene(2)
-    result = boxscore.evaluate(*scene, iou=[0.3, 0.6], size_ranges={"tiny": (0, 300)}, max_detections=[2, 4])
+    result = boxscore.evaluate(
+        *scene, iou=[0.3, 0.6], size_ranges={"tiny": (0, 300)}, max_detections=[2, 4]
+    )
     params = {"iouThrs": np.array([0.3, 0.6]), "areaRng": [[0, 1e10], [0, 300]], "maxDets": [2, 4]}
     totals = run(ORIGINAL, *scene, summarize=False, **params).eval
     for name, values in {
@@ -65,7 +77,9 @@ def test_a_threshold_for_each_class():
     names = boxscore.evaluate(*scene).per_class["name"]
     mixed = boxscore.evaluate(*scene, iou={names[0]: 0.2, names[1]: 0.8}).per_class
     for name, iou in zip(names, (0.2, 0.8, 0.5), strict=False):
-        np.testing.assert_equal(mixed[name]["AP"], boxscore.evaluate(*scene, iou=iou).per_class[name]["AP"])
+        np.testing.assert_equal(
+            mixed[name]["AP"], boxscore.evaluate(*scene, iou=iou).per_class[name]["AP"]
+        )
 
 
 @pytest.mark.parametrize(
@@ -88,7 +102,17 @@ def test_a_bad_record_is_named(change, message):
 
 @pytest.mark.parametrize(
     "option",
-    [{"iou": 0}, {"iou": 50}, {"iou": {"nothing": 0.5}}, {"protocol": "x"}, {"geometry": "x"}, {"nms": 2}, {"threads": 0}, {"max_detections": [5, 2]}, {"box_format": "x"}],
+    [
+        {"iou": 0},
+        {"iou": 50},
+        {"iou": {"nothing": 0.5}},
+        {"protocol": "x"},
+        {"geometry": "x"},
+        {"nms": 2},
+        {"threads": 0},
+        {"max_detections": [5, 2]},
+        {"box_format": "x"},
+    ],
 )
 def test_a_bad_option_is_named(option):
     with pytest.raises(InputError, match=next(iter(option))):

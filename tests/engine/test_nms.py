@@ -10,10 +10,16 @@ from boxscore import NMS, Predictions
 def clusters(seed, count, dtype=np.float64, classes=3):
     """Corners, distinct scores and labels."""
     rng = np.random.default_rng(seed)
-    centres = np.hstack([rng.uniform(0, 300, (12, 2)), rng.lognormal(3.5, 0.8, (12, 2))])[rng.integers(12, size=count)]
+    centres = np.hstack([rng.uniform(0, 300, (12, 2)), rng.lognormal(3.5, 0.8, (12, 2))])[
+        rng.integers(12, size=count)
+    ]
     boxes = np.abs(centres + rng.normal(0, 0.15, (count, 4)) * np.tile(centres[:, 2:], 2))
     boxes = np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]])
-    return (boxes.round() if seed % 2 else boxes).astype(dtype), ((1 + rng.permutation(count)) / count).astype(dtype), rng.integers(classes, size=count)
+    return (
+        (boxes.round() if seed % 2 else boxes).astype(dtype),
+        ((1 + rng.permutation(count)) / count).astype(dtype),
+        rng.integers(classes, size=count),
+    )
 
 
 def obvious(boxes, scores, labels, rules):
@@ -23,18 +29,33 @@ def obvious(boxes, scores, labels, rules):
         best = np.where(waiting, scores, -1).argmax()
         kept.append(best)
         waiting[best] = False
-        overlaps = boxscore.box_iou(boxes[[best]], boxes)[0] * (rules.class_agnostic | (labels == labels[best])) * waiting
+        overlaps = (
+            boxscore.box_iou(boxes[[best]], boxes)[0]
+            * (rules.class_agnostic | (labels == labels[best]))
+            * waiting
+        )
         if rules.method == "hard":
             waiting &= overlaps <= rules.iou
         else:
-            scores *= np.exp(-(overlaps**2) / rules.sigma) if rules.method == "gaussian" else 1 - overlaps * (overlaps > rules.iou)
+            scores *= (
+                np.exp(-(overlaps**2) / rules.sigma)
+                if rules.method == "gaussian"
+                else 1 - overlaps * (overlaps > rules.iou)
+            )
             waiting &= scores >= (rules.min_score or 0)
     return kept[: rules.max_per_image], scores[kept[: rules.max_per_image]]
 
 
 @pytest.mark.parametrize(
     "rules",
-    [NMS(0.5), NMS(0.0), NMS(0.9, 0.2, 30), NMS(0.3, class_agnostic=True), NMS(0.4, 0.05, method="linear"), NMS(method="gaussian", min_score=0.1)],
+    [
+        NMS(0.5),
+        NMS(0.0),
+        NMS(0.9, 0.2, 30),
+        NMS(0.3, class_agnostic=True),
+        NMS(0.4, 0.05, method="linear"),
+        NMS(method="gaussian", min_score=0.1),
+    ],
 )
 def test_against_the_obvious_loop(rules, instruction_set):
     for seed, count in enumerate([1, 5, 40, 99, 250, 700, 1500]):
@@ -62,8 +83,13 @@ def test_evaluating_raw_predictions_equals_evaluating_what_opencv_keeps(threads)
     rows, kept = as_rows(results), []
     for image in np.unique(rows[:, 0]):
         own = rows[rows[:, 0] == image]
-        kept.append(own[cv2.dnn.NMSBoxesBatched(own[:, 1:5], own[:, 5], own[:, 6].astype(int), 0, 0.6)])
-    assert boxscore.evaluate(truth, rows, nms=0.6).metrics == boxscore.evaluate(truth, np.vstack(kept)).metrics
+        kept.append(
+            own[cv2.dnn.NMSBoxesBatched(own[:, 1:5], own[:, 5], own[:, 6].astype(int), 0, 0.6)]
+        )
+    assert (
+        boxscore.evaluate(truth, rows, nms=0.6).metrics
+        == boxscore.evaluate(truth, np.vstack(kept)).metrics
+    )
     chosen = boxscore.nms(rows[:, 1:5], rows[:, 5], 0.6, rows[:, 6], rows[:, 0], box_format="xywh")
     assert sorted(rows[chosen].tolist()) == sorted(np.vstack(kept).tolist())
     with pytest.warns(boxscore.InputWarning, match="near duplicates.*nms="):
@@ -80,10 +106,18 @@ def test_one_image_with_100_000_overlapping_boxes():
 @pytest.mark.parametrize("base", [NMS(), NMS(max_per_image=9), NMS(method="linear")])
 def test_a_sweep_equals_single_runs(base):
     scene = random_scene(1, predictions=80)
-    sweep = boxscore.sweep_nms(*scene, ious=np.linspace(0.1, 0.9, 35), min_scores=[0.01, 0.5], nms=base)
+    sweep = boxscore.sweep_nms(
+        *scene, ious=np.linspace(0.1, 0.9, 35), min_scores=[0.01, 0.5], nms=base
+    )
     for row in sweep.table[::3]:
-        single = boxscore.evaluate(*scene, nms=NMS(**vars(base) | {"iou": row["iou"], "min_score": row["min_score"]}))
-        assert (row["AP"], row["AR10"], row["kept"]) == (single.map, single.metrics["AR10"], len(single.outcomes.scores))
+        single = boxscore.evaluate(
+            *scene, nms=NMS(**vars(base) | {"iou": row["iou"], "min_score": row["min_score"]})
+        )
+        assert (row["AP"], row["AR10"], row["kept"]) == (
+            single.map,
+            single.metrics["AR10"],
+            len(single.outcomes.scores),
+        )
     assert boxscore.evaluate(*scene, nms=sweep.best).map == sweep.table["AP"].max()
     for row in sweep.per_class:
         own = NMS(**vars(base) | {"iou": row["iou"], "min_score": row["min_score"]})
@@ -91,8 +125,12 @@ def test_a_sweep_equals_single_runs(base):
 
 
 def listed(found):
-    images, labels = (np.array(keys.values)[keys.codes].tolist() for keys in (found.image_keys, found.class_keys))
-    return list(zip(images, labels, found.scores.round(4).tolist(), found.boxes.tolist(), strict=True))
+    images, labels = (
+        np.array(keys.values)[keys.codes].tolist() for keys in (found.image_keys, found.class_keys)
+    )
+    return list(
+        zip(images, labels, found.scores.round(4).tolist(), found.boxes.tolist(), strict=True)
+    )
 
 
 def test_yolo_heads_and_letterbox():
@@ -100,9 +138,14 @@ def test_yolo_heads_and_letterbox():
     undo = {"image_ids": ["a"], "input_size": 640, "image_sizes": (1280, 640), "letterbox": True}
     box = [576, 192, 704, 448]
     assert listed(Predictions.from_yolo(rows, **undo)) == [("a", 1, 0.4, box)]
-    assert listed(Predictions.from_yolo(rows, multi_label=True, **undo)) == [("a", 0, 0.1, box), ("a", 1, 0.4, box)]
+    assert listed(Predictions.from_yolo(rows, multi_label=True, **undo)) == [
+        ("a", 0, 0.1, box),
+        ("a", 1, 0.4, box),
+    ]
     channels = np.delete(rows, 4, axis=2).transpose(0, 2, 1)
-    found = Predictions.from_yolov8(channels, min_score=0.6, class_ids=[7, 9], **undo | {"letterbox": False})
+    found = Predictions.from_yolov8(
+        channels, min_score=0.6, class_ids=[7, 9], **undo | {"letterbox": False}
+    )
     assert listed(found) == [("a", 9, 0.8, [576, 256, 704, 384])]
 
 

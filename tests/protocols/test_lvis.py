@@ -21,7 +21,10 @@ def lvis_files(data, monkeypatch):
         labels = [annotation["category_id"]] * 8 + image["neg_category_ids"][:2] + [1]
         for _ in range(400 if number == 0 else 4):
             record = {"image_id": image["id"], "category_id": labels[rng.integers(len(labels))]}
-            results.append(record | {"bbox": near(rng, annotation["bbox"], False), "score": round(rng.random(), 2)})
+            results.append(
+                record
+                | {"bbox": near(rng, annotation["bbox"], False), "score": round(rng.random(), 2)}
+            )
     return path, results, images
 
 
@@ -40,7 +43,9 @@ def test_against_lvis(lvis_files, kind, capsys):
     path, results, images = lvis_files
     for record in results if kind == "segm" else ():
         image = images[record["image_id"]]
-        record["segmentation"] = ORIGINAL.mask.frPyObjects(np.array([record.pop("bbox")]), image["height"], image["width"])[0]
+        record["segmentation"] = ORIGINAL.mask.frPyObjects(
+            np.array([record.pop("bbox")]), image["height"], image["width"]
+        )[0]
     theirs, printed = run_lvis(path, results, kind), capsys.readouterr().out
     with boxscore.patch():
         ours = run_lvis(path, results, kind)
@@ -48,7 +53,9 @@ def test_against_lvis(lvis_files, kind, capsys):
     assert ours.get_results() == theirs.get_results()
     for name in ("precision", "recall"):
         np.testing.assert_array_equal(ours.eval[name], theirs.eval[name])
-    assert boxscore.evaluate(path, results, protocol="lvis", geometry=kind).stats.tolist() == list(theirs.results.values())
+    assert boxscore.evaluate(path, results, protocol="lvis", geometry=kind).stats.tolist() == list(
+        theirs.results.values()
+    )
 
 
 def test_fixed_ap(lvis_files):
@@ -65,7 +72,9 @@ def test_the_stand_in_for_faster_coco_eval(lvis_files):
         from faster_coco_eval import COCO, COCOeval_faster
 
         truth = COCO(lvis_files[0])
-        evaluator = COCOeval_faster(truth, truth.loadRes(copy.deepcopy(lvis_files[1])), iouType="bbox", lvis_style=federated)
+        evaluator = COCOeval_faster(
+            truth, truth.loadRes(copy.deepcopy(lvis_files[1])), iouType="bbox", lvis_style=federated
+        )
         evaluator.run()
         return evaluator.stats_as_dict
 

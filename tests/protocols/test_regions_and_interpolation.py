@@ -21,8 +21,14 @@ def test_only_unmatched_predictions_with_their_centre_inside_are_excused(seed, t
     name = scene[0]["categories"][0]["name"]
     (tmp_path / "regions.json").write_text(json.dumps([{"polygon": TRIANGLE, "classes": [name]}]))
     plain, excused = outcomes(*scene), outcomes(*scene, ignore_regions=tmp_path / "regions.json")
-    centres = np.column_stack([plain["x_min"] + plain["x_max"], plain["y_min"] + plain["y_max"]]) / 2
-    inside = Path(TRIANGLE).contains_points(centres) & (plain["class"] == name) & (plain["outcome"] == "FP")
+    centres = (
+        np.column_stack([plain["x_min"] + plain["x_max"], plain["y_min"] + plain["y_max"]]) / 2
+    )
+    inside = (
+        Path(TRIANGLE).contains_points(centres)
+        & (plain["class"] == name)
+        & (plain["outcome"] == "FP")
+    )
     assert inside.any()
     assert excused["outcome"].tolist() == np.where(inside, "ignored", plain["outcome"]).tolist()
 
@@ -35,17 +41,27 @@ def test_coverage_counts_overlapping_regions_once(share):
     for left, top, right, bottom in boxes:
         covered[top:bottom, left:right] = 1
     plain = outcomes(truth, results)
-    excused = outcomes(truth, results, ignore_regions=IgnoreRegions({image: boxes}, "coverage", share))
+    excused = outcomes(
+        truth, results, ignore_regions=IgnoreRegions({image: boxes}, "coverage", share)
+    )
     for before, after in zip(plain, excused, strict=True):
-        left, top, right, bottom = (int(before[side]) for side in ("x_min", "y_min", "x_max", "y_max"))
-        is_excused = before["image_id"] == image and before["outcome"] == "FP" and covered[top:bottom, left:right].mean() >= share
+        left, top, right, bottom = (
+            int(before[side]) for side in ("x_min", "y_min", "x_max", "y_max")
+        )
+        is_excused = (
+            before["image_id"] == image
+            and before["outcome"] == "FP"
+            and covered[top:bottom, left:right].mean() >= share
+        )
         assert after["outcome"] == ("ignored" if is_excused else before["outcome"])
 
 
 def test_average_precision_by_hand():
     precision, recall = [1, 0.5, 2 / 3], [0.25, 0.25, 0.5]
     assert average_precision(precision, recall) == pytest.approx(0.25 + 0.25 * 2 / 3)
-    assert average_precision(precision[::-1], recall[::-1], "11") == pytest.approx((3 + 3 * 2 / 3) / 11)
+    assert average_precision(precision[::-1], recall[::-1], "11") == pytest.approx(
+        (3 + 3 * 2 / 3) / 11
+    )
     assert average_precision(precision, recall, "101") == pytest.approx((26 + 25 * 2 / 3) / 101)
     assert average_precision([], []) == 0
 
@@ -53,9 +69,13 @@ def test_average_precision_by_hand():
 @pytest.mark.parametrize("interpolation", ["11", "101", "all", "trapezoid"])
 @pytest.mark.parametrize("protocol", ["coco", "voc07", "yolo", "openimages"])
 def test_any_interpolation_under_any_protocol(protocol, interpolation):
-    result = boxscore.evaluate(*random_scene(3), protocol=protocol, interpolation=interpolation, iou=0.4)
+    result = boxscore.evaluate(
+        *random_scene(3), protocol=protocol, interpolation=interpolation, iou=0.4
+    )
     for row in result.per_class[result.per_class["objects"] > 0]:
         curve = result.curve(row["name"])
-        assert row["AP"] == pytest.approx(average_precision(curve.precision, curve.recall, interpolation))
+        assert row["AP"] == pytest.approx(
+            average_precision(curve.precision, curve.recall, interpolation)
+        )
     assert "IoU 0.4" in str(result)
     assert interpolation in str(result)

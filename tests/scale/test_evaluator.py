@@ -17,19 +17,40 @@ def fed(pairs, size=5, **options):
 
 def assert_same(result, expected):
     assert result.metrics == expected.metrics
-    np.testing.assert_array_equal(result.figures.totals.precision, expected.figures.totals.precision)
-    np.testing.assert_equal(result.per_image().columns | {"file_name": 0}, expected.per_image().columns | {"file_name": 0})
+    np.testing.assert_array_equal(
+        result.figures.totals.precision, expected.figures.totals.precision
+    )
+    np.testing.assert_equal(
+        result.per_image().columns | {"file_name": 0},
+        expected.per_image().columns | {"file_name": 0},
+    )
     if result.has_boxes:
         assert result.errors().cost == expected.errors().cost
-        np.testing.assert_array_equal(result.per_prediction()["x_min"], expected.per_prediction()["x_min"])
+        np.testing.assert_array_equal(
+            result.per_prediction()["x_min"], expected.per_prediction()["x_min"]
+        )
 
 
-@pytest.mark.parametrize("options", [{}, {"protocol": "voc07"}, {"protocol": "yolo", "nms": 0.5}, {"protocol": "openimages"}, {"ignore_regions": [{"box": [0, 0, 60, 60]}]}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"protocol": "voc07"},
+        {"protocol": "yolo", "nms": 0.5},
+        {"protocol": "openimages"},
+        {"ignore_regions": [{"box": [0, 0, 60, 60]}]},
+    ],
+)
 @pytest.mark.parametrize("seed", range(4))
 def test_any_batching_order_merge_or_reload_gives_the_same_bits(seed, options, tmp_path):
     scene = random_scene(seed, images=20)
     pairs, expected = per_image(*scene), boxscore.evaluate(*scene, **options)
-    assert_same(boxscore.evaluate([t for _, t in pairs], [p for p, _ in pairs], box_format="xywh", **options), expected)
+    assert_same(
+        boxscore.evaluate(
+            [t for _, t in pairs], [p for p, _ in pairs], box_format="xywh", **options
+        ),
+        expected,
+    )
     for size in (1, 7, 50):
         assert_same(fed(pairs, size, keep_boxes=size > 1, **options).compute(), expected)
     first, second = fed(pairs[:12], **options), fed(pairs[:8:-1] + pairs[-1:], **options)
@@ -47,7 +68,10 @@ def test_any_batching_order_merge_or_reload_gives_the_same_bits(seed, options, t
 def test_against_a_loaded_truth(kind, tmp_path):
     truth, results = random_scene(4, kind)
     results += [results[0] | {"category_id": 0}]
-    expected, evaluator = boxscore.evaluate(truth, results, geometry=kind), Evaluator(truth, geometry=kind)
+    expected, evaluator = (
+        boxscore.evaluate(truth, results, geometry=kind),
+        Evaluator(truth, geometry=kind),
+    )
     for remainder in (2, 0, 1, 0):
         evaluator.update([record for record in results if record["image_id"] % 3 == remainder])
         assert len(evaluator.compute().images) == 12
@@ -59,7 +83,12 @@ def test_against_a_loaded_truth(kind, tmp_path):
 def test_the_forms_of_a_batch():
     truth, results = random_scene(2)
     rows, dicts = as_rows(results), [found for found, _ in per_image(truth, results)]
-    columns = {"image_ids": rows[:, 0], "boxes": rows[:, 1:5], "scores": rows[:, 5], "labels": rows[:, 6]}
+    columns = {
+        "image_ids": rows[:, 0],
+        "boxes": rows[:, 1:5],
+        "scores": rows[:, 5],
+        "labels": rows[:, 6],
+    }
     for given, keywords in ((rows, {}), (dicts + dicts[:2], {}), (None, columns)):
         evaluator = Evaluator(truth, box_format="xywh")
         evaluator.update(given, **keywords)
@@ -67,8 +96,14 @@ def test_the_forms_of_a_batch():
 
 
 def test_images_without_ids_are_all_distinct():
-    pairs = [tuple({n: v for n, v in side.items() if n != "image_id"} for side in pair) for pair in per_image(*random_scene(3))]
-    assert fed(pairs[:4]).merge(fed(pairs[4:])).compute().metrics == boxscore.evaluate(*random_scene(3)).metrics
+    pairs = [
+        tuple({n: v for n, v in side.items() if n != "image_id"} for side in pair)
+        for pair in per_image(*random_scene(3))
+    ]
+    assert (
+        fed(pairs[:4]).merge(fed(pairs[4:])).compute().metrics
+        == boxscore.evaluate(*random_scene(3)).metrics
+    )
     evaluator = fed(pairs + pairs)
     assert len(evaluator) == 24
     evaluator.reset()

@@ -31,14 +31,18 @@ def write_shards(folder, results, suffix, count=3):
         elif suffix == "npy":
             np.save(path, as_rows(own))
         else:
-            table = pandas.DataFrame(as_rows(own), columns=["image_id", "x", "y", "w", "h", "score", "label"])
+            table = pandas.DataFrame(
+                as_rows(own), columns=["image_id", "x", "y", "w", "h", "score", "label"]
+            )
             getattr(table, f"to_{suffix}")(path)
     return folder
 
 
 def assert_same(result, expected):
     assert result.metrics == expected.metrics
-    np.testing.assert_array_equal(result.figures.totals.precision, expected.figures.totals.precision)
+    np.testing.assert_array_equal(
+        result.figures.totals.precision, expected.figures.totals.precision
+    )
     assert result.per_image().to_json() == expected.per_image().to_json()
 
 
@@ -49,7 +53,10 @@ def test_images_spread_over_files(tmp_path, suffix, by_image, capfd):
     results = sorted(results, key=lambda record: record["image_id"] % 97) if by_image else results
     folder = write_shards(tmp_path / "shards", results, suffix)
     for options in ({}, {"nms": 0.5, "protocol": "voc07"}):
-        assert_same(boxscore.evaluate(truth, folder, keep_boxes=False, **options), boxscore.evaluate(truth, results, **options))
+        assert_same(
+            boxscore.evaluate(truth, folder, keep_boxes=False, **options),
+            boxscore.evaluate(truth, results, **options),
+        )
     assert capfd.readouterr() == ("", "")
 
 
@@ -58,7 +65,10 @@ def test_other_geometries_and_empty_files(tmp_path, kind):
     truth, results = random_scene(2, kind, images=50)
     folder = write_shards(tmp_path / "shards", results, "json")
     (folder / "00a.json").write_text("[]")
-    assert_same(boxscore.evaluate(truth, folder, geometry=kind, keep_boxes=False), boxscore.evaluate(truth, results, geometry=kind))
+    assert_same(
+        boxscore.evaluate(truth, folder, geometry=kind, keep_boxes=False),
+        boxscore.evaluate(truth, results, geometry=kind),
+    )
     assert boxscore.evaluate(truth, folder / "00a.json", geometry=kind, keep_boxes=False).map == 0
 
 
@@ -67,7 +77,9 @@ def test_a_late_fault_is_named_by_its_place_in_the_file(tmp_path, suffix):
     truth, results = random_scene(1, images=80, predictions=80)
     results[2500]["score"] = float("nan")
     with pytest.raises(boxscore.InputError, match=f"00.{suffix}: record 2500: score"):
-        boxscore.evaluate(truth, write_shards(tmp_path / "shards", results, suffix, 1), keep_boxes=False)
+        boxscore.evaluate(
+            truth, write_shards(tmp_path / "shards", results, suffix, 1), keep_boxes=False
+        )
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
@@ -75,8 +87,20 @@ def test_a_terminal_gets_a_progress_bar(tmp_path):
     truth, results = random_scene(0)
     (tmp_path / "truth.json").write_text(json.dumps(truth))
     reader, terminal = os.openpty()
-    command = [sys.executable, "-m", "boxscore", "eval", tmp_path / "truth.json", write_shards(tmp_path / "s", results, "json")]
-    subprocess.run([*command, "--no-keep-boxes"], stderr=terminal, check=True, env=os.environ | {"TERM": "xterm"})
+    command = [
+        sys.executable,
+        "-m",
+        "boxscore",
+        "eval",
+        tmp_path / "truth.json",
+        write_shards(tmp_path / "s", results, "json"),
+    ]
+    subprocess.run(
+        [*command, "--no-keep-boxes"],
+        stderr=terminal,
+        check=True,
+        env=os.environ | {"TERM": "xterm"},
+    )
     assert b"Reading" in os.read(reader, 1 << 16)
 
 
@@ -87,9 +111,15 @@ def test_a_cluster_that_loses_a_worker(tmp_path, monkeypatch, capsys):
 
     truth, results = random_scene(1, images=80, predictions=80)
     (tmp_path / "truth.json").write_text(json.dumps(truth))
-    folder, expected = write_shards(tmp_path / "shards", results, "json", 8), boxscore.evaluate(truth, results, nms=0.7)
+    folder, expected = (
+        write_shards(tmp_path / "shards", results, "json", 8),
+        boxscore.evaluate(truth, results, nms=0.7),
+    )
     local = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster, Client(cluster) as client:
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster,
+        Client(cluster) as client,
+    ):
         arguments = [str(tmp_path / "truth.json"), str(folder), "--nms", "0.7", "--json"]
         assert main(["eval", *arguments, "--scheduler", cluster.scheduler_address]) == 0
         assert json.loads(capsys.readouterr().out)["metrics"] == expected.metrics

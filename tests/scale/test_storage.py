@@ -36,7 +36,14 @@ def test_a_damaged_file_is_refused_or_reads_the_same(path):
 def test_numbers_out_of_range_never_reach_the_core(path):
     with np.load(path) as file:
         arrays = dict(file)
-    for name in ("labels", "kinds", "match_predictions", "match_objects", "prediction_starts", "object_labels"):
+    for name in (
+        "labels",
+        "kinds",
+        "match_predictions",
+        "match_objects",
+        "prediction_starts",
+        "object_labels",
+    ):
         for array in (arrays[name] + 60000, arrays[name][1:], arrays[name].astype(float)):
             with pytest.raises(InputError, match="damaged"):
                 boxscore.load(rewritten(path, **{name: array}))
@@ -48,7 +55,9 @@ def test_numbers_out_of_range_never_reach_the_core(path):
 
 def test_a_newer_file_is_refused(path):
     with pytest.raises(InputError, match="newer boxscore"):
-        boxscore.load(rewritten(path, boxscore=np.frombuffer(json.dumps({"version": 2}).encode(), np.uint8)))
+        boxscore.load(
+            rewritten(path, boxscore=np.frombuffer(json.dumps({"version": 2}).encode(), np.uint8))
+        )
 
 
 def test_a_failed_save_leaves_the_old_file(path, monkeypatch):

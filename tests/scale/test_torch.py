@@ -26,10 +26,15 @@ def as_tensors(seed, kind="bbox"):
             own = side.imgToAnns[record.pop("image_id")]
             record["boxes"] = corners(own).astype(np.float32)
             if kind == "segm":
-                record["masks"] = np.array([side.annToMask(one) for one in own], bool).reshape(-1, 200, 200)
+                record["masks"] = np.array([side.annToMask(one) for one in own], bool).reshape(
+                    -1, 200, 200
+                )
         pair[1].pop("area") if seed % 2 else None
         if kind == "bbox" or len(pair[1]["labels"]):  # torchmetrics loses such an image's masks
-            yield [[{name: torch.from_numpy(values) for name, values in record.items()}] for record in pair]
+            yield [
+                [{name: torch.from_numpy(values) for name, values in record.items()}]
+                for record in pair
+            ]
 
 
 @pytest.mark.parametrize(
@@ -37,7 +42,12 @@ def as_tensors(seed, kind="bbox"):
     [
         {"class_metrics": True, "extended_summary": True},
         {"average": "micro", "class_metrics": True},
-        {"iou_thresholds": [0.3, 0.5], "rec_thresholds": [0.1, 0.5], "max_detection_thresholds": [2, 5, 100], "box_format": "cxcywh"},
+        {
+            "iou_thresholds": [0.3, 0.5],
+            "rec_thresholds": [0.1, 0.5],
+            "max_detection_thresholds": [2, 5, 100],
+            "box_format": "cxcywh",
+        },
         {"iou_type": "segm"},
         {"iou_type": ("bbox", "segm"), "class_metrics": True},
     ],
@@ -59,7 +69,12 @@ def test_half_precision_tensors_on_a_graph():
 
     for dtype in (torch.float16, torch.bfloat16):
         boxes = torch.tensor([[0.0, 0, 8, 8]], requires_grad=True).to(dtype) * 2
-        record = {"boxes": boxes, "scores": boxes[:, 2] / 200, "labels": torch.tensor([3]), "image_id": torch.tensor([7])}
+        record = {
+            "boxes": boxes,
+            "scores": boxes[:, 2] / 200,
+            "labels": torch.tensor([3]),
+            "image_id": torch.tensor([7]),
+        }
         evaluator = boxscore.Evaluator()
         evaluator.update([record], [record])
         assert (evaluator.compute().map, evaluator.compute().images.ids) == (pytest.approx(1), [7])
@@ -87,7 +102,9 @@ def test_in_a_lightning_module(tmp_path):
     trainer = lightning.Trainer(accelerator="cpu", logger=False, default_root_dir=tmp_path)
     module, loader = Module(), torch.utils.data.DataLoader(batches, batch_size=None)
     for _ in range(2):
-        assert trainer.validate(module, loader) == [{"map": expected.clone().compute()["map"].item()}]
+        assert trainer.validate(module, loader) == [
+            {"map": expected.clone().compute()["map"].item()}
+        ]
 
 
 def test_two_gloo_ranks(tmp_path):
@@ -105,8 +122,18 @@ try:
 except boxscore.InputError:
     print(json.dumps([evaluator.gather().compute().metrics, metric.compute()["map_50"].item()]))
 """
-    env = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])} | ({"GLOO_SOCKET_IFNAME": "lo"} if sys.platform == "linux" else {})
-    ranks = [subprocess.Popen([sys.executable, "-c", script, rank], stdout=subprocess.PIPE, env=env) for rank in "01"]
+    env = (
+        os.environ
+        | {"PYTHONPATH": str(Path(__file__).parents[1])}
+        | ({"GLOO_SOCKET_IFNAME": "lo"} if sys.platform == "linux" else {})
+    )
+    ranks = [
+        subprocess.Popen([sys.executable, "-c", script, rank], stdout=subprocess.PIPE, env=env)
+        for rank in "01"
+    ]
     expected = boxscore.evaluate(*random_scene(1, images=11))
     for rank in ranks:
-        assert json.loads(rank.communicate(timeout=120)[0].splitlines()[-1]) == [expected.metrics, pytest.approx(expected.map50, abs=2e-3)]
+        assert json.loads(rank.communicate(timeout=120)[0].splitlines()[-1]) == [
+            expected.metrics,
+            pytest.approx(expected.map50, abs=2e-3),
+        ]

@@ -40,7 +40,9 @@ class Blame(NamedTuple):
     ious: Floats
 
     @classmethod
-    def of(cls, result: Result, predictions: Array, threshold: int, background: float = BACKGROUND_IOU) -> "Blame":
+    def of(
+        cls, result: Result, predictions: Array, threshold: int, background: float = BACKGROUND_IOU
+    ) -> "Blame":
         outcomes, protocol = result.outcomes, result.protocol
         thresholds = thresholds_of(protocol, result.classes)
         background = number("background_iou", background, 1e-9, 1)
@@ -63,9 +65,15 @@ class Blame(NamedTuple):
             (LOCALIZATION, same & ~close & (ious.take(leading) >= background)),
         )
         count = len(predictions)
-        blame = cls(np.full(count, BACKGROUND, np.uint8), np.full(count, NONE, INDEX), np.zeros(count))
+        blame = cls(
+            np.full(count, BACKGROUND, np.uint8), np.full(count, NONE, INDEX), np.zeros(count)
+        )
         for kind, holds in tests:  # a later one prevails
             pairs = leading.compress(holds)
             at = found.take(pairs)
-            blame.kinds[at], blame.objects[at], blame.ious[at] = kind, wanted.take(pairs), ious.take(pairs)
+            blame.kinds[at], blame.objects[at], blame.ious[at] = (
+                kind,
+                wanted.take(pairs),
+                ious.take(pairs),
+            )
         return blame

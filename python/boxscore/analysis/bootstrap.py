@@ -47,27 +47,48 @@ class Resampling:
         self._blocks = np.ascontiguousarray(padded.reshape(-1, step, image_count).swapaxes(1, 2))
 
     def _read(self, judged: Judged, reading: Reading, mixtures: Floats, threads: int) -> Floats:
-        values = _core.reweigh(judged, self._blocks, reading, np.ascontiguousarray(mixtures), threads)
+        values = _core.reweigh(
+            judged, self._blocks, reading, np.ascontiguousarray(mixtures), threads
+        )
         return values.reshape(-1, len(judged.starts) - 1, len(mixtures))[: len(self.counts)]
 
     def ap(self, result: Result) -> dict[str, Floats]:
         """The protocol's AP figures, in each replicate."""
         outcomes, protocol = result.outcomes, result.protocol
         (ranked, starts), reading = result.ranking(), reading_of(protocol)
-        images, scores = outcomes.images_of(outcomes.prediction_starts).take(ranked), outcomes.scores.take(ranked)
+        images, scores = (
+            outcomes.images_of(outcomes.prediction_starts).take(ranked),
+            outcomes.scores.take(ranked),
+        )
         counted = outcomes.counted_objects()
-        labels, object_images = outcomes.object_labels[counted], outcomes.images_of(outcomes.object_starts)[counted]
-        objects = starts_of(np.bincount(labels, minlength=len(result.classes))), object_images[labels.argsort()]
-        mixture = INTERPOLATIONS[protocol.interpolation].reduce(np.eye(len(reading.grid) or 1))[None]
+        labels, object_images = (
+            outcomes.object_labels[counted],
+            outcomes.images_of(outcomes.object_starts)[counted],
+        )
+        objects = (
+            starts_of(np.bincount(labels, minlength=len(result.classes))),
+            object_images[labels.argsort()],
+        )
+        mixture = INTERPOLATIONS[protocol.interpolation].reduce(np.eye(len(reading.grid) or 1))[
+            None
+        ]
         by_threshold = []
         for threshold in range(len(protocol.iou)):
             verdicts = outcomes.verdicts(threshold, 0, counted_level(protocol)).take(ranked)
             kept = np.flatnonzero(verdicts != NOT_COUNTED)
             hits = (verdicts.take(kept) == TRUE_POSITIVE).view(np.uint8)
-            judged = Judged(kept.searchsorted(starts).astype(INDEX), images.take(kept), hits, scores.take(kept), *objects)
+            judged = Judged(
+                kept.searchsorted(starts).astype(INDEX),
+                images.take(kept),
+                hits,
+                scores.take(kept),
+                *objects,
+            )
             ap = self._read(judged, reading, mixture, result.threads)[..., 0]
             by_threshold.append(ratio(np.nansum(ap, axis=1), np.isfinite(ap).sum(axis=1)))
-        named = {f"AP{suffix}": by_threshold[at] for suffix, at in named_thresholds(protocol).items()}
+        named = {
+            f"AP{suffix}": by_threshold[at] for suffix, at in named_thresholds(protocol).items()
+        }
         return {"AP": np.mean(by_threshold, axis=0), **named}
 
     def precision_at(self, curve: Curve, recalls: Sequence[float]) -> Floats:
@@ -77,7 +98,14 @@ class Resampling:
         order = (2 * ties + curve.hits).argsort(kind="stable")
         images, object_images = _images_of(curve)
         bounds = indices([0, len(images)]), indices([0, len(object_images)])
-        judged = Judged(bounds[0], images[order], curve.hits[order].view(np.uint8), None, bounds[1], object_images)
+        judged = Judged(
+            bounds[0],
+            images[order],
+            curve.hits[order].view(np.uint8),
+            None,
+            bounds[1],
+            object_images,
+        )
         reading = Reading("step", np.array(recalls, np.float64))
         values = self._read(judged, reading, np.eye(len(recalls)), curve.result.threads)[:, 0].T
         return np.where(values > 0, values, np.nan)
@@ -91,7 +119,9 @@ class Resampling:
         return {"low": low, "high": high}
 
     def table(self, figures: dict[str, Any], replicates: dict[str, Floats], rules: str) -> Table:
-        rows = [{"figure": n, "value": figures[n], **self.interval(v)} for n, v in replicates.items()]
+        rows = [
+            {"figure": n, "value": figures[n], **self.interval(v)} for n, v in replicates.items()
+        ]
         return Table.from_rows(rows, title=f"{self.title}; {rules}")
 
 
@@ -110,7 +140,9 @@ def ap_intervals(result: Result, replicates: int, level: float, seed: int) -> Ta
     return resampling.table(result.metrics, resampling.ap(result), str(result.protocol))
 
 
-def point_intervals(curve: Curve, threshold: float, replicates: int, level: float, seed: int) -> Table:
+def point_intervals(
+    curve: Curve, threshold: float, replicates: int, level: float, seed: int
+) -> Table:
     point = curve.at_threshold(threshold)
     resampling = Resampling(point.images, replicates, level, seed)
     images, object_images = _images_of(curve)
@@ -125,4 +157,6 @@ def point_intervals(curve: Curve, threshold: float, replicates: int, level: floa
         "f1": ratio(2 * tp, tp + fp + objects),
         "false_alarms": fp / point.images,
     }
-    return resampling.table(point.to_dict(), figures, f"threshold {point.threshold_text}, {curve.rules}")
+    return resampling.table(
+        point.to_dict(), figures, f"threshold {point.threshold_text}, {curve.rules}"
+    )

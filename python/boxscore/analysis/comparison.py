@@ -56,8 +56,12 @@ def as_results(models: Mapping[str, Any]) -> dict[str, Result]:
     for name, other in others:
         if other.protocol != first.protocol:
             rules = vars(first.protocol)
-            fields = ", ".join(field for field, value in vars(other.protocol).items() if value != rules[field])
-            raise InputError(f"{name} and {first_name} were evaluated under different rules: {fields}")
+            fields = ", ".join(
+                field for field, value in vars(other.protocol).items() if value != rules[field]
+            )
+            raise InputError(
+                f"{name} and {first_name} were evaluated under different rules: {fields}"
+            )
         if _objects(other) != _objects(first):
             raise InputError(f"{name} and {first_name} were evaluated on different ground truth")
     return _on_the_same_images(results)
@@ -67,7 +71,9 @@ def _objects(result: Result) -> tuple[dict[Any, int], ...]:
     outcomes = result.outcomes
     by_image = outcomes.by_image(np.diff(outcomes.object_starts))
     sides = (result.images.ids, by_image), (result.classes.ids, result.per_class["objects"])
-    return tuple({k: n for k, n in zip(keys, counts.tolist(), strict=True) if n} for keys, counts in sides)
+    return tuple(
+        {k: n for k, n in zip(keys, counts.tolist(), strict=True) if n} for keys, counts in sides
+    )
 
 
 def _on_the_same_images(results: dict[str, Result]) -> dict[str, Result]:
@@ -85,18 +91,28 @@ class Comparison(Tabular):
     """`table` has a row for each model; `differences`, `per_class` and `crossings` the details."""
 
     def __init__(
-        self, results: dict[str, Result], iou: float | None, recalls: Sequence[float], resampling: Resampling | None
+        self,
+        results: dict[str, Result],
+        iou: float | None,
+        recalls: Sequence[float],
+        resampling: Resampling | None,
     ) -> None:
         self.results, self.iou, self.recalls = results, iou, list(recalls)
         self.curves = {name: result.curve(iou=iou) for name, result in results.items()}
         self._first = next(iter(results.values()))
         figures = {name: self._figures(curve) for name, curve in self.curves.items()}
-        rows = [{"model": name, **figures[name], **_knee(curve)} for name, curve in self.curves.items()]
+        rows = [
+            {"model": name, **figures[name], **_knee(curve)} for name, curve in self.curves.items()
+        ]
         unreachable = {_precision_name(recall): {None: "unreachable"} for recall in recalls}
         self.table = Table.from_rows(rows, spelled=unreachable)
         self.best = max(figures, key=lambda name: figures[name]["AP"])
-        title = f"Differences from {next(iter(results))}" + (f", with {resampling.title}" if resampling else "")
-        self.differences = Table.from_rows(list(self._differences(figures, resampling)), title=title)
+        title = f"Differences from {next(iter(results))}" + (
+            f", with {resampling.title}" if resampling else ""
+        )
+        self.differences = Table.from_rows(
+            list(self._differences(figures, resampling)), title=title
+        )
         self.per_class = self._per_class()
         self.crossings = Table.from_rows(list(self._crossings()), title="Where the curves cross")
 
@@ -110,14 +126,26 @@ class Comparison(Tabular):
 
     def _replicates(self, curve: Curve, resampling: Resampling) -> dict[str, Floats]:
         precisions = resampling.precision_at(curve, self.recalls) if self.recalls else ()
-        return resampling.ap(curve.result) | dict(zip(map(_precision_name, self.recalls), precisions, strict=True))
+        return resampling.ap(curve.result) | dict(
+            zip(map(_precision_name, self.recalls), precisions, strict=True)
+        )
 
-    def _differences(self, figures: dict[str, dict[str, float]], resampling: Resampling | None) -> Iterator[dict[str, Any]]:
+    def _differences(
+        self, figures: dict[str, dict[str, float]], resampling: Resampling | None
+    ) -> Iterator[dict[str, Any]]:
         first, *others = figures
-        drawn = {n: self._replicates(c, resampling) for n, c in self.curves.items()} if resampling and others else {}
+        drawn = (
+            {n: self._replicates(c, resampling) for n, c in self.curves.items()}
+            if resampling and others
+            else {}
+        )
         for name in others:
             for figure, value in figures[name].items():
-                row: dict[str, Any] = {"model": name, "figure": figure, "difference": value - figures[first][figure]}
+                row: dict[str, Any] = {
+                    "model": name,
+                    "figure": figure,
+                    "difference": value - figures[first][figure],
+                }
                 if resampling:
                     row |= resampling.interval(drawn[name][figure] - drawn[first][figure])
                     row["significant"] = row["low"] > 0 or row["high"] < 0
@@ -150,11 +178,22 @@ class Comparison(Tabular):
         return [str(self._first.protocol), f"{self.best} has the highest AP. {pooled}"]
 
     def tables(self) -> list[Table]:
-        return [table for table in (self.table, self.differences, self.crossings, self.per_class) if len(table)]
+        return [
+            table
+            for table in (self.table, self.differences, self.crossings, self.per_class)
+            if len(table)
+        ]
 
     def to_dict(self) -> dict[str, Any]:
-        tables = {name: list(getattr(self, name)) for name in ("differences", "crossings", "per_class")}
-        return {"models": list(self.table), "best": self.best, **tables, "protocol": self._first.protocol.to_dict()}
+        tables = {
+            name: list(getattr(self, name)) for name in ("differences", "crossings", "per_class")
+        }
+        return {
+            "models": list(self.table),
+            "best": self.best,
+            **tables,
+            "protocol": self._first.protocol.to_dict(),
+        }
 
     def plot(self, ax: Any = None, *, name: Any = None) -> Any:
         """The models' curves, pooled or of one class."""
@@ -162,7 +201,9 @@ class Comparison(Tabular):
 
         if name is None:
             return plot_curves(self.curves, ax)
-        return plot_curves({model: r.curve(name, iou=self.iou) for model, r in self.results.items()}, ax)
+        return plot_curves(
+            {model: r.curve(name, iou=self.iou) for model, r in self.results.items()}, ax
+        )
 
     def report(self, path: PathLike, **options: Any) -> None:
         from boxscore.report.page import write_report

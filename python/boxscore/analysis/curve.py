@@ -32,13 +32,17 @@ class Curve(Tabular):
     Tied scores move together, and no cap applies.
     """
 
-    def __init__(self, result: Result, label: int | None, iou: float | None, size: str = "all") -> None:
+    def __init__(
+        self, result: Result, label: int | None, iou: float | None, size: str = "all"
+    ) -> None:
         sizes = [name for name, _, _ in result.protocol.size_ranges]
         one_of("size", size, sizes)
         self.result, self.label, self.size = result, label, size
         self.lane = result.threshold_number(iou), sizes.index(size)
         self._class_objects = result.figures.totals.objects[:, self.lane[1]]
-        self.objects = int(self._class_objects.sum() if label is None else self._class_objects[label])
+        self.objects = int(
+            self._class_objects.sum() if label is None else self._class_objects[label]
+        )
 
         ranked, starts = result.ranking(pooled=label is None)
         ranked = ranked if label is None else ranked[starts[label] : starts[label + 1]]
@@ -82,7 +86,14 @@ class Curve(Tabular):
     @cached_property
     def table(self) -> Table:  # type: ignore[override]
         counts = {"tp": self.tp, "fp": self.fp, "fn": self.objects - self.tp}
-        return Table({"threshold": self.thresholds, "precision": self.precision, "recall": self.recall, **counts})
+        return Table(
+            {
+                "threshold": self.thresholds,
+                "precision": self.precision,
+                "recall": self.recall,
+                **counts,
+            }
+        )
 
     def describe(self) -> list[str]:
         sizes = f"{counted(self.objects, 'object')}, {counted(len(self.tp), 'point')}"
@@ -96,7 +107,9 @@ class Curve(Tabular):
         tp, fp = (int(self.tp[at]), int(self.fp[at])) if at >= 0 else (0, 0)
         threshold = float(self.thresholds[at]) if at >= 0 else math.inf
         following = float(self.thresholds[at + 1]) if at + 1 < len(self.tp) else -math.inf
-        return OperatingPoint(threshold, tp, fp, self.objects - tp, len(self.result.images), following)
+        return OperatingPoint(
+            threshold, tp, fp, self.objects - tp, len(self.result.images), following
+        )
 
     def last_kept(self, thresholds: Any) -> Any:
         """The point that each threshold gives."""
@@ -121,8 +134,14 @@ class Curve(Tabular):
         if reaching.any():
             return reaching
         best = float(values.max(initial=0)) if self.objects else 0.0
-        reason = f"the best is {math.floor(best * 1e4) / 1e4:g}" if self.objects else "there are no objects"
-        raise UnreachableError(f"{self.name}: no threshold reaches {name} {target:g}; {reason}", best)
+        reason = (
+            f"the best is {math.floor(best * 1e4) / 1e4:g}"
+            if self.objects
+            else "there are no objects"
+        )
+        raise UnreachableError(
+            f"{self.name}: no threshold reaches {name} {target:g}; {reason}", best
+        )
 
     def f_scores(self, beta: float = 1.0) -> Floats:
         weight = number("beta", beta, 0, 1e9) ** 2
@@ -147,7 +166,9 @@ class Curve(Tabular):
         misses, alarms = (prices(name, price, self.result.classes) for name, price in given)
         if self.label is not None or (misses.ndim == alarms.ndim == 0):
             misses, alarms = (p[self.label] if p.ndim else p for p in (misses, alarms))
-            costs: Floats = misses * (self.objects - np.append(self.tp, 0)) + alarms * np.append(self.fp, 0)
+            costs: Floats = misses * (self.objects - np.append(self.tp, 0)) + alarms * np.append(
+                self.fp, 0
+            )
             return costs
         misses, alarms = np.broadcast_arrays(misses, alarms)
         labels = self.result.outcomes.labels.take(self.ranked)
@@ -156,12 +177,19 @@ class Curve(Tabular):
         return costs
 
     def min_cost(
-        self, miss: Any, false_alarm: Any, *, images_per_day: float | None = None, against: float | None = None
+        self,
+        miss: Any,
+        false_alarm: Any,
+        *,
+        images_per_day: float | None = None,
+        against: float | None = None,
     ) -> OperatingPoint:
         """The highest threshold of least cost, with the saving `against` another threshold."""
         costs = self.costs(miss, false_alarm)
         best = int(np.roll(costs, 1).argmin()) - 1
-        other = None if against is None else float(costs[self.last_kept(number("against", against))])
+        other = (
+            None if against is None else float(costs[self.last_kept(number("against", against))])
+        )
         point = self.point(best).priced(float(costs[best]), other, images_per_day)
         return replace(point, note=AT_LOWEST_SCORE) if 0 <= best == len(self.tp) - 1 else point
 
@@ -177,12 +205,21 @@ class Curve(Tabular):
             "knee": lambda _: self.knee(),
         }
         if len(target) > 1 or not target.keys() <= methods.keys():
-            raise InputError(f"expected one of {', '.join(methods)}, or miss and false_alarm; got {', '.join(target)}")
+            raise InputError(
+                f"expected one of {', '.join(methods)}, or miss and false_alarm; got {', '.join(target)}"
+            )
         name, value = next(iter(target.items()), ("beta", 1.0))
         point: OperatingPoint = methods[name](value)
         return point
 
-    def intervals(self, point: OperatingPoint | float, *, replicates: int = 1000, level: float = 0.95, seed: int = 0) -> Table:
+    def intervals(
+        self,
+        point: OperatingPoint | float,
+        *,
+        replicates: int = 1000,
+        level: float = 0.95,
+        seed: int = 0,
+    ) -> Table:
         """Bootstrap intervals, over images, for what a point's threshold delivers."""
         from boxscore.analysis.bootstrap import point_intervals
 

@@ -27,7 +27,9 @@ def _class_targets(result: Result, target: dict[str, Any]) -> list[dict[str, Any
         name: np.broadcast_to(prices(name, target[name], result.classes), count).tolist()
         for name in target.keys() & {"miss", "false_alarm"}
     }
-    return [target | {name: values[label] for name, values in own.items()} for label in range(count)]
+    return [
+        target | {name: values[label] for name, values in own.items()} for label in range(count)
+    ]
 
 
 def operating_points(result: Result, iou: float | None, target: dict[str, Any]) -> Table:
@@ -59,7 +61,12 @@ def min_cost(
     against: float | None = None,
 ) -> Deployment:
     """`images_per_day` scales the cost, and `against` is a threshold to compare with."""
-    target = {"miss": miss, "false_alarm": false_alarm, "images_per_day": images_per_day, "against": against}
+    target = {
+        "miss": miss,
+        "false_alarm": false_alarm,
+        "images_per_day": images_per_day,
+        "against": against,
+    }
     total = Curve(result, None, iou).min_cost(**target)
     points = []
     for label, own in enumerate(_class_targets(result, target)):
@@ -68,12 +75,21 @@ def min_cost(
             points.append(curve.min_cost(**own))
         else:
             costs = curve.costs(own["miss"], own["false_alarm"])
-            cost, other = (None if t is None else float(costs[curve.last_kept(t)]) for t in (total.threshold, against))
-            points.append(curve.at_threshold(total.threshold).priced(cost or 0.0, other, images_per_day))
+            cost, other = (
+                None if t is None else float(costs[curve.last_kept(t)])
+                for t in (total.threshold, against)
+            )
+            points.append(
+                curve.at_threshold(total.threshold).priced(cost or 0.0, other, images_per_day)
+            )
     if per_class:
-        tp, fp, fn, cost = (sum(getattr(p, name) for p in points) for name in ("tp", "fp", "fn", "cost"))
+        tp, fp, fn, cost = (
+            sum(getattr(p, name) for p in points) for name in ("tp", "fp", "fn", "cost")
+        )
         other = None if against is None else (total.cost or 0) + (total.saving or 0)
-        total = OperatingPoint(math.nan, tp, fp, fn, total.images).priced(cost, other, images_per_day)
+        total = OperatingPoint(math.nan, tp, fp, fn, total.images).priced(
+            cost, other, images_per_day
+        )
     names = result.classes.names
     rows: Any = [({"name": name}, point) for name, point in zip(names, points, strict=True)]
     thresholds = {name: point.threshold for name, point in zip(names, points, strict=True)}

@@ -33,7 +33,9 @@ class Errors(Tabular):
     def __init__(self, result: Result, iou: float | None, background_iou: float) -> None:
         outcomes, threshold = result.outcomes, result.threshold_number(iou)
         verdicts = outcomes.verdicts(threshold, 0, counted_level(result.protocol))
-        hits, wrong = (np.flatnonzero(verdicts == verdict) for verdict in (TRUE_POSITIVE, FALSE_POSITIVE))
+        hits, wrong = (
+            np.flatnonzero(verdicts == verdict) for verdict in (TRUE_POSITIVE, FALSE_POSITIVE)
+        )
         blame = Blame.of(result, wrong, threshold, background_iou)
         unfound = outcomes.counted_objects()
         unfound[outcomes.hit_objects(threshold).take(hits)] = False
@@ -58,9 +60,20 @@ class Errors(Tabular):
         self.counts: dict[str, int] = dict(zip(KINDS, counts.sum(axis=0).tolist(), strict=True))
         self.cost: dict[str, float] = dict(zip(KINDS, gains, strict=False))
         self.false_positive_cost, self.miss_cost = gains[NO_FALSE_POSITIVES], gains[NO_MISSES]
-        self.rules = f"{result.iou_text(threshold)}, {INTERPOLATIONS[result.protocol.interpolation].title}"
-        self.table = Table({"error": KINDS, "count": self.counts.values(), "AP cost": self.cost.values(), "meaning": MEANINGS})
-        self.per_class = Table({"name": texts(result.classes.names), **dict(zip(KINDS, counts.T, strict=True))})
+        self.rules = (
+            f"{result.iou_text(threshold)}, {INTERPOLATIONS[result.protocol.interpolation].title}"
+        )
+        self.table = Table(
+            {
+                "error": KINDS,
+                "count": self.counts.values(),
+                "AP cost": self.cost.values(),
+                "meaning": MEANINGS,
+            }
+        )
+        self.per_class = Table(
+            {"name": texts(result.classes.names), **dict(zip(KINDS, counts.T, strict=True))}
+        )
 
     def describe(self) -> list[str]:
         return [
@@ -74,7 +87,9 @@ class Errors(Tabular):
         return plot_errors(self, ax)
 
 
-def _with_fixes(outcomes: Outcomes, hits: Array, wrong: Array, blame: Blame, near: Array) -> Outcomes:
+def _with_fixes(
+    outcomes: Outcomes, hits: Array, wrong: Array, blame: Blame, near: Array
+) -> Outcomes:
     """A false positive's cell is its kind, which the lane that fixes that kind does not count."""
     layout = Layout(1, [(fix, fix) for fix in range(FIXES)], [])
     layout.in_range[:] = 0
@@ -85,7 +100,11 @@ def _with_fixes(outcomes: Outcomes, hits: Array, wrong: Array, blame: Blame, nea
     count, total = len(outcomes.scores), len(outcomes.scores) + len(renamed)
     kinds, lanes = np.full(total, layout.cell_count - 1, np.uint16), np.zeros(total, np.uint16)
     kinds[wrong] = blame.kinds
-    lanes[hits], lanes[wrong[moved]], lanes[count:] = ALL_FIXES, 1 << LOCALIZATION, 1 << CLASSIFICATION
+    lanes[hits], lanes[wrong[moved]], lanes[count:] = (
+        ALL_FIXES,
+        1 << LOCALIZATION,
+        1 << CLASSIFICATION,
+    )
     matched = np.flatnonzero(lanes != 0)
     return Outcomes.of_predictions(
         layout,

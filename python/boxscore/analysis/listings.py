@@ -23,11 +23,20 @@ def per_image(result: Result, iou: float | None, threshold: float | None) -> Tab
         return outcomes.by_image(np.diff(np.flatnonzero(marked).searchsorted(starts)))
 
     objects = count(outcomes.counted_objects(), outcomes.object_starts)
-    tp, fp = (count(kept & (verdicts == v), outcomes.prediction_starts) for v in (TRUE_POSITIVE, FALSE_POSITIVE))
+    tp, fp = (
+        count(kept & (verdicts == v), outcomes.prediction_starts)
+        for v in (TRUE_POSITIVE, FALSE_POSITIVE)
+    )
     columns = {"file_name": texts(result.images.file_names), "image_id": texts(result.images.ids)}
-    columns |= {"objects": objects, "tp": tp, "fp": fp, "fn": objects - tp, "mistakes": fp + objects - tp}
+    columns |= {
+        "objects": objects,
+        "tp": tp,
+        "fp": fp,
+        "fn": objects - tp,
+        "mistakes": fp + objects - tp,
+    }
     columns |= {"precision": ratio(tp, tp + fp), "recall": ratio(tp, objects)}
-    return Table(columns, f"{result.iou_text(lane)}, scores from {threshold:.3g}")
+    return Table(columns, f"{result.iou_text(lane)}, scores from {threshold:g}")
 
 
 def _predictions(result: Result, places: Array) -> dict[str, Any]:
@@ -41,13 +50,19 @@ def _predictions(result: Result, places: Array) -> dict[str, Any]:
     }
     if result.has_boxes:
         evidence = result.evidence
-        corners = evidence.predictions._replace(masks=None).take(evidence.prediction_rows(places)).in_format("xyxy")
+        corners = (
+            evidence.predictions._replace(masks=None)
+            .take(evidence.prediction_rows(places))
+            .in_format("xyxy")
+        )
         columns |= dict(zip(("x_min", "y_min", "x_max", "y_max"), corners.T, strict=True))
     return columns
 
 
 def _class_names(result: Result, objects: Array) -> Array:
-    labels = np.append(result.outcomes.object_labels, len(result.classes)).take(objects, mode="clip")
+    labels = np.append(result.outcomes.object_labels, len(result.classes)).take(
+        objects, mode="clip"
+    )
     names: Array = texts([*result.classes.names, None])[labels]
     return names
 
@@ -68,7 +83,11 @@ def per_prediction(result: Result, iou: float | None) -> Table:
         ious[hits[pairs.predictions[taken]]] = pairs.ious[taken]
         kinds[wrong], objects[wrong] = blame.kinds, blame.objects
         ious[wrong] = np.where(blame.objects == NONE, np.nan, blame.ious)
-        columns |= {"error": texts([*KINDS, None])[kinds], "object": _class_names(result, objects), "iou": ious}
+        columns |= {
+            "error": texts([*KINDS, None])[kinds],
+            "object": _class_names(result, objects),
+            "iou": ious,
+        }
     table = Table(columns, result.iou_text(lane))
     in_order: Table = table if outcomes.slots is None else table[outcomes.places(outcomes.slots)[0]]
     return in_order
@@ -77,15 +96,24 @@ def per_prediction(result: Result, iou: float | None) -> Table:
 def label_errors(result: Result, iou: float | None, threshold: float | None) -> Table:
     outcomes, lane = result.outcomes, result.threshold_number(iou)
     threshold = result.threshold_or_best(threshold, iou)
-    wrong = np.flatnonzero((outcomes.scores >= threshold) & (result.verdicts(lane) == FALSE_POSITIVE))
+    wrong = np.flatnonzero(
+        (outcomes.scores >= threshold) & (result.verdicts(lane) == FALSE_POSITIVE)
+    )
     blame = Blame.of(result, wrong, lane)
     # A label that a better prediction agrees with is not in doubt.
     agreed = np.full(len(outcomes.object_labels) + 1, -np.inf)
     hits = outcomes.layout.lane_of(outcomes.match_hits, lane, 0)
     agreed[outcomes.match_objects[hits]] = outcomes.scores[outcomes.match_predictions[hits]]
-    suspect = np.isin(blame.kinds, list(SUSPICIONS)) & (outcomes.scores[wrong] > agreed.take(blame.objects, mode="clip"))
+    suspect = np.isin(blame.kinds, list(SUSPICIONS)) & (
+        outcomes.scores[wrong] > agreed.take(blame.objects, mode="clip")
+    )
     columns = _predictions(result, wrong[suspect])
-    columns["suspicion"] = texts([SUSPICIONS.get(kind) for kind in range(len(KINDS))])[blame.kinds[suspect]]
-    columns |= {"labelled": _class_names(result, blame.objects[suspect]), "iou": blame.ious[suspect]}
-    title = f"{result.iou_text(lane)}, scores from {threshold:.3g}"
+    columns["suspicion"] = texts([SUSPICIONS.get(kind) for kind in range(len(KINDS))])[
+        blame.kinds[suspect]
+    ]
+    columns |= {
+        "labelled": _class_names(result, blame.objects[suspect]),
+        "iou": blame.ious[suspect],
+    }
+    title = f"{result.iou_text(lane)}, scores from {threshold:g}"
     return Table(columns, title).sorted_by("score", descending=True)

@@ -90,7 +90,9 @@ class OperatingPoint:
 
     def sentence(self) -> str:
         finds = f"{self.tp:,} of {counted(self.tp + self.fn, 'object')}"
-        alarms = f"{self.false_alarms:,.0f}" if self.false_alarms >= 10 else f"{self.false_alarms:.2g}"
+        alarms = (
+            f"{self.false_alarms:,.0f}" if self.false_alarms >= 10 else f"{self.false_alarms:.2g}"
+        )
         where = f"At threshold {self.threshold_text}"
         if not math.isfinite(self.threshold):
             where = "Keeping nothing," if self.threshold > 0 else "With these thresholds"
@@ -121,7 +123,9 @@ def points_table(rows: list[tuple[Mapping[str, Any], OperatingPoint | str]], tit
             records.append({**first, **blank, "note": point})
         else:
             records.append({**first, **point.to_dict(), "note": point.note})
-    table = Table.from_rows(records, title=title, spelled={"threshold": {None: "unreachable", **dict(texts)}})
+    table = Table.from_rows(
+        records, title=title, spelled={"threshold": {None: "unreachable", **dict(texts)}}
+    )
     if not any(record["note"] for record in records):
         table.columns.pop("note", None)
     return table

@@ -40,11 +40,15 @@ class Requirement(NamedTuple):
             )
         target = {found["target"].lower(): float(found["at"])} if found["target"] else {}
         limit = float(found["limit"] or found["margin"] or 0) * (-1 if found["shift"] == "-" else 1)
-        return cls(text, found["name"], found["figure"], target, found["sign"], limit, not found["limit"])
+        return cls(
+            text, found["name"], found["figure"], target, found["sign"], limit, not found["limit"]
+        )
 
     def measure(self, model: Any, iou: float | None) -> tuple[float, str]:
         """NaN and the reason, if the figure is undefined. `model` may be `Result.to_dict()`."""
-        figure = {"map": "ap", "map50": "ap50", "map75": "ap75"}.get(self.figure.lower(), self.figure.lower())
+        figure = {"map": "ap", "map50": "ap50", "map75": "ap75"}.get(
+            self.figure.lower(), self.figure.lower()
+        )
         if figure in POINT_FIGURES:
             if not isinstance(model, Result):
                 raise InputError("an operating point needs a saved result as the baseline")
@@ -52,23 +56,39 @@ class Requirement(NamedTuple):
             if isinstance(point, str):
                 return math.nan, point
             return getattr(point, figure), f"at threshold {point.threshold_text}"
-        figures = {name.lower(): value for name, value in _figures(model, self.name).items() if name not in ("name", "id")}
+        figures = {
+            name.lower(): value
+            for name, value in _figures(model, self.name).items()
+            if name not in ("name", "id")
+        }
         if figure not in figures:
-            raise InputError(f"there is no figure {self.figure}; there are {', '.join([*figures, *POINT_FIGURES])}")
+            raise InputError(
+                f"there is no figure {self.figure}; there are {', '.join([*figures, *POINT_FIGURES])}"
+            )
         value = figures[figure]
-        return (value, "") if value is not None and value >= 0 else (math.nan, "there are no objects")
+        return (
+            (value, "") if value is not None and value >= 0 else (math.nan, "there are no objects")
+        )
 
 
 def _figures(model: Any, name: str | None) -> Mapping[str, Any]:
     if isinstance(model, Result):
         return model.metrics if name is None else model.per_class[model.classes.find(name)]  # type: ignore[no-any-return]
     try:
-        return dict(model["metrics"] if name is None else next(r for r in model["per_class"] if r["name"] == name))
+        return dict(
+            model["metrics"]
+            if name is None
+            else next(r for r in model["per_class"] if r["name"] == name)
+        )
     except (KeyError, TypeError, ValueError, StopIteration):
-        raise InputError(f"the baseline has no figures for {name or 'the whole data set'}") from None
+        raise InputError(
+            f"the baseline has no figures for {name or 'the whole data set'}"
+        ) from None
 
 
-def check_requirements(result: Result, texts: Iterable[str], baseline: Any = None, iou: float | None = None) -> Table:
+def check_requirements(
+    result: Result, texts: Iterable[str], baseline: Any = None, iou: float | None = None
+) -> Table:
     """A figure that is undefined or out of reach fails."""
     rows = []
     for requirement in map(Requirement.parse, texts):
@@ -79,5 +99,13 @@ def check_requirements(result: Result, texts: Iterable[str], baseline: Any = Non
                     raise InputError("there is no baseline; give one with baseline= (--baseline)")
                 limit += requirement.measure(baseline, iou)[0]
         passed = bool(SIGNS[requirement.sign](value, limit))
-        rows.append({"requirement": requirement.text, "value": float(value), "limit": limit, "passed": passed, "note": note})
+        rows.append(
+            {
+                "requirement": requirement.text,
+                "value": float(value),
+                "limit": limit,
+                "passed": passed,
+                "note": note,
+            }
+        )
     return Table.from_rows(rows, spelled={"passed": {True: "PASS", False: "FAIL"}})

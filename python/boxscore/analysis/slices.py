@@ -34,7 +34,14 @@ def _at(result: Result, positions: Array) -> Result:
     # The cap stays as it was for the whole, so that the parts compare with it.
     settings = result.settings.replace(protocol=result.protocol, lifts_cap=False)
     evidence = partial(_evidence_of, result, stored) if result.has_boxes else None
-    return Result(outcomes.take(stored), result.images.take(positions), result.classes, settings, evidence, result.threads)
+    return Result(
+        outcomes.take(stored),
+        result.images.take(positions),
+        result.classes,
+        settings,
+        evidence,
+        result.threads,
+    )
 
 
 def subset(result: Result, image_ids: Iterable[Any]) -> Result:
@@ -81,13 +88,21 @@ def _members(result: Result, groups: Any) -> dict[Any, Array]:
     return {name: np.array(own) for name, own in members.items()}
 
 
-def slices(result: Result, groups: Any, *, iou: float | None = None, threshold: float | None = None) -> Table:
+def slices(
+    result: Result, groups: Any, *, iou: float | None = None, threshold: float | None = None
+) -> Table:
     """Precision and recall are at one threshold for all groups."""
     by_image, rows = result.per_image(iou=iou, threshold=threshold), []
     for name, positions in _members(result, groups).items():
         positions = np.unique(positions)
-        tp, fp, objects = (int(by_image[column][positions].sum()) for column in ("tp", "fp", "objects"))
+        tp, fp, objects = (
+            int(by_image[column][positions].sum()) for column in ("tp", "fp", "objects")
+        )
         metrics = {n: v if v >= 0 else np.nan for n, v in _at(result, positions).metrics.items()}
         shares = {"precision": float(ratio(tp, tp + fp)), "recall": float(ratio(tp, objects))}
-        rows.append({"group": name, "images": len(positions), "objects": objects, **metrics, **shares})
-    return Table.from_rows(rows, title=f"{result.protocol}; precision and recall at {by_image.title}")
+        rows.append(
+            {"group": name, "images": len(positions), "objects": objects, **metrics, **shares}
+        )
+    return Table.from_rows(
+        rows, title=f"{result.protocol}; precision and recall at {by_image.title}"
+    )

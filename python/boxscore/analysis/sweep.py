@@ -46,12 +46,18 @@ def sweep_nms(
     staged = stage(truth, predictions, settings)
     settings, scene = staged.settings, staged.scene(predictions, threads)
     if metric[2:] not in ("s", "m", "l") and "_" not in metric:
-        settings = settings.replace(protocol=settings.protocol.replace(size_ranges=settings.protocol.size_ranges[:1]))
+        settings = settings.replace(
+            protocol=settings.protocol.replace(size_ranges=settings.protocol.size_ranges[:1])
+        )
 
     def results() -> Iterator[Result]:
         survivors = suppress_at_each(scene.rows, len(scene.classes), rules[0], ious, threads)
         for iou, rows in zip(ious, survivors, strict=True):
-            for rule, outcomes in zip(rules, _at_each_floor(scene._replace(rows=rows), rules, settings, threads), strict=True):
+            for rule, outcomes in zip(
+                rules,
+                _at_each_floor(scene._replace(rows=rows), rules, settings, threads),
+                strict=True,
+            ):
                 own = settings.replace(nms=dataclasses.replace(rule, iou=iou))
                 yield Result(outcomes, staged.images, staged.classes, own, None, threads)
 
@@ -60,14 +66,20 @@ def sweep_nms(
     return sweep
 
 
-def _at_each_floor(scene: Scene, rules: list[NMS], settings: Settings, threads: int) -> Iterator[Outcomes]:
+def _at_each_floor(
+    scene: Scene, rules: list[NMS], settings: Settings, threads: int
+) -> Iterator[Outcomes]:
     """A low score suppresses no higher one, so a floor only shortens each image's survivors."""
     lowest = match_scene(scene, settings, False, threads)
     yield lowest
     groups = scene.rows.groups
     for rule in rules[1:]:
-        counts = np.diff(np.flatnonzero(lowest.scores >= rule.min_score).searchsorted(lowest.prediction_starts))
-        rows = scene.rows._replace(groups=groups._replace(ends=groups.begins + counts.astype(INDEX)))
+        counts = np.diff(
+            np.flatnonzero(lowest.scores >= rule.min_score).searchsorted(lowest.prediction_starts)
+        )
+        rows = scene.rows._replace(
+            groups=groups._replace(ends=groups.begins + counts.astype(INDEX))
+        )
         yield match_scene(scene._replace(rows=rows), settings, False, threads)
 
 
@@ -82,8 +94,12 @@ class Sweep(Tabular):
             one_of("metric", metric, result.metrics)
             nms = result.settings.nms or NMS()
             floor = {} if nms.min_score is None else {"min_score": nms.min_score}
-            rows.append({"iou": nms.iou, **floor, "kept": len(result.outcomes.scores), **result.metrics})
-            by_class.append(result.per_class[metric if metric in result.per_class.columns else "AP"])
+            rows.append(
+                {"iou": nms.iou, **floor, "kept": len(result.outcomes.scores), **result.metrics}
+            )
+            by_class.append(
+                result.per_class[metric if metric in result.per_class.columns else "AP"]
+            )
             settings.append(nms)
             names = texts(result.classes.names)
         self.table = Table.from_rows(rows)
@@ -95,16 +111,26 @@ class Sweep(Tabular):
         own = np.where(figures.max(axis=0) > figures[best], figures.argmax(axis=0), best)
         columns = {name: self.table[name][own] for name in ("iou", "min_score") if name in rows[0]}
         columns |= {metric: figures.max(axis=0), "gain": figures.max(axis=0) - figures[best]}
-        self.per_class = Table({"name": names[defined], **columns}, "The best setting for each class")
+        self.per_class = Table(
+            {"name": names[defined], **columns}, "The best setting for each class"
+        )
 
     def describe(self) -> list[str]:
-        return [self.rules, f"The best {self.metric}, {self.table[self.metric].max():.3f}, is with {self.best}."]
+        return [
+            self.rules,
+            f"The best {self.metric}, {self.table[self.metric].max():.3f}, is with {self.best}.",
+        ]
 
     def tables(self) -> list[Table]:
         return [self.table, self.per_class]
 
     def to_dict(self) -> dict[str, Any]:
-        return {"settings": list(self.table), "best": vars(self.best), "per_class": list(self.per_class), "protocol": self.rules}
+        return {
+            "settings": list(self.table),
+            "best": vars(self.best),
+            "per_class": list(self.per_class),
+            "protocol": self.rules,
+        }
 
     def plot(self, ax: Any = None) -> Any:
         from boxscore.report.diagnosis_plots import plot_sweep

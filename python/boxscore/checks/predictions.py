@@ -50,7 +50,12 @@ def check_scene(
 
 
 def check_classes(
-    keys: Keys, paired: Collection[Key], known: Collection[Key], listed: bool, source: str, weights: Floats | None = None
+    keys: Keys,
+    paired: Collection[Key],
+    known: Collection[Key],
+    listed: bool,
+    source: str,
+    weights: Floats | None = None,
 ) -> Iterator[str]:
     """`paired` has what each of the keys' values stands for among the truth's classes.
 

@@ -50,7 +50,9 @@ def _concluded(result: Result, answer: Answer, require: list[str], arguments: Na
 
         checks = check_requirements(result, require, baseline, iou)
         passed = answer.passed and bool(checks["passed"].all())
-        answer = Answer([*answer.parts, checks], answer.data | {"requirements": list(checks)}, passed)
+        answer = Answer(
+            [*answer.parts, checks], answer.data | {"requirements": list(checks)}, passed
+        )
     if arguments.report:
         options = {"images": arguments.images, "require": require, "baseline": baseline, "iou": iou}
         result.report(arguments.report, **options, **target_of(arguments))
@@ -84,13 +86,24 @@ def run_threshold(arguments: Namespace) -> Answer:
         table = point.table  # type: ignore[union-attr]
     elif arguments.name is None:
         shared = points and not arguments.per_class
-        table = result.operating_points(iou=iou, **({"threshold": points[0].threshold} if shared else target))[1:]
-    plot = partial(curve.plot_cost, arguments.miss, arguments.false_alarm) if is_priced else partial(curve.plot, points=points)
+        table = result.operating_points(
+            iou=iou, **({"threshold": points[0].threshold} if shared else target)
+        )[1:]
+    plot = (
+        partial(curve.plot_cost, arguments.miss, arguments.false_alarm)
+        if is_priced
+        else partial(curve.plot, points=points)
+    )
     _save_plot(plot, arguments.plot, (5.6, 5.2))
     if arguments.per_class and not is_priced:
         table.title += ", with a threshold for each class"
     text = "\n".join(map(printable, [f"{curve.name}, {result.iou_text(curve.lane[0])}", *lines]))
-    found = {"point": data, "summary": lines, "per_class": list(table), "protocol": result.to_dict()["protocol"]}
+    found = {
+        "point": data,
+        "summary": lines,
+        "per_class": list(table),
+        "protocol": result.to_dict()["protocol"],
+    }
     return _concluded(result, Answer([text, table], found, bool(points)), require, arguments)
 
 
@@ -102,18 +115,38 @@ def run_compare(arguments: Namespace) -> Answer:
     options = {name: getattr(arguments, name) for name in ("recalls", "replicates", "seed")}
     comparison = compare(models_of(arguments), iou=iou, **options)
     baseline = next(iter(comparison.results.values()))
-    checks = {name: check_requirements(result, require, baseline, iou) for name, result in comparison.results.items()}
-    table = Table.from_rows([{"model": name, **row} for name, own in checks.items() for row in own], spelled=checks[comparison.best].spelled)
+    checks = {
+        name: check_requirements(result, require, baseline, iou)
+        for name, result in comparison.results.items()
+    }
+    table = Table.from_rows(
+        [{"model": name, **row} for name, own in checks.items() for row in own],
+        spelled=checks[comparison.best].spelled,
+    )
     _save_plot(comparison.plot, arguments.plot, (5.2, 5.2))
     if arguments.report:
-        comparison.report(arguments.report, images=arguments.images, require=require, baseline=baseline, **target_of(arguments))
-    return Answer([comparison, table], comparison.to_dict() | {"requirements": list(table)}, all(row["passed"] for row in table))
+        comparison.report(
+            arguments.report,
+            images=arguments.images,
+            require=require,
+            baseline=baseline,
+            **target_of(arguments),
+        )
+    return Answer(
+        [comparison, table],
+        comparison.to_dict() | {"requirements": list(table)},
+        all(row["passed"] for row in table),
+    )
 
 
 def run_sweep(arguments: Namespace) -> Answer:
     from boxscore.analysis.sweep import IOUS, sweep_nms
 
-    options = {"min_scores": arguments.min_scores, "metric": arguments.metric, **options_of(arguments)}
+    options = {
+        "min_scores": arguments.min_scores,
+        "metric": arguments.metric,
+        **options_of(arguments),
+    }
     sweep = sweep_nms(arguments.truth, arguments.predictions, arguments.ious or IOUS, **options)
     _save_plot(sweep.plot, arguments.plot, (6, 4.2))
     return Answer([sweep], sweep.to_dict())
@@ -137,17 +170,25 @@ def run_convert(arguments: Namespace) -> Answer:
     reading = reading_of(arguments)
     are_predictions = arguments.predictions or arguments.truth
     if not are_predictions:  # the only side takes the flags of either
-        reading = {f"truth_{n}" if f"truth_{n}" in Inputs._fields else n: v for n, v in reading.items()}
+        reading = {
+            f"truth_{n}" if f"truth_{n}" in Inputs._fields else n: v for n, v in reading.items()
+        }
     inputs = Inputs(None, thread_count(reading.pop("threads", None)), **reading)
-    read = inputs.predictions(arguments.source) if are_predictions else inputs.truth(arguments.source)
+    read = (
+        inputs.predictions(arguments.source) if are_predictions else inputs.truth(arguments.source)
+    )
     write(read, arguments.output, truth=arguments.truth and inputs.truth(arguments.truth))
-    return Answer([f"Wrote {len(read):,} rows to {printable(arguments.output)}"], {"rows": len(read)})
+    return Answer(
+        [f"Wrote {len(read):,} rows to {printable(arguments.output)}"], {"rows": len(read)}
+    )
 
 
 def require_distinct_files(arguments: Namespace) -> None:
     """An output may not take the place of an input."""
     given = vars(arguments)
-    inputs = [given.get(name) for name in ("truth", "predictions", "source", "ignore_regions", "names")]
+    inputs = [
+        given.get(name) for name in ("truth", "predictions", "source", "ignore_regions", "names")
+    ]
     inputs += [path for text in given.get("paths", ()) for path in (text, text.partition("=")[2])]
     read = {os.path.realpath(path) for path in inputs if isinstance(path, str)}
     for name in ("output", "report", "save", "plot"):

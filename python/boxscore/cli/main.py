@@ -30,11 +30,23 @@ def _add_one_model(parser: ArgumentParser) -> None:
     parser.add_argument("truth", help="a file, folder or glob; or a saved result alone")
     parser.add_argument("predictions", nargs="?")
     group = _add_outputs(parser)
-    group.add_argument("--baseline", metavar="FILE", help="a saved result, the output of --json, or predictions")
-    group.add_argument("--max-drop", type=float, default=0.0, metavar="AP", help="how far AP may fall below the baseline's")
-    group.add_argument("--save", metavar="FILE", help="the result, for compare, threshold and --baseline")
+    group.add_argument(
+        "--baseline", metavar="FILE", help="a saved result, the output of --json, or predictions"
+    )
+    group.add_argument(
+        "--max-drop",
+        type=float,
+        default=0.0,
+        metavar="AP",
+        help="how far AP may fall below the baseline's",
+    )
+    group.add_argument(
+        "--save", metavar="FILE", help="the result, for compare, threshold and --baseline"
+    )
     group = parser.add_argument_group("scale")
-    group.add_argument("--keep-boxes", action=BooleanOptionalAction, help="by default, up to 1 GB of files")
+    group.add_argument(
+        "--keep-boxes", action=BooleanOptionalAction, help="by default, up to 1 GB of files"
+    )
     group.add_argument("--scheduler", metavar="ADDRESS", help="of a Dask cluster")
 
 
@@ -44,26 +56,40 @@ def build_parser() -> ArgumentParser:
     subparsers = parser.add_subparsers(dest="command", required=True)
 
     def command(name: str, summary: str, usage: str) -> ArgumentParser:
-        own = subparsers.add_parser(name, help=summary, description=summary, usage=f"boxscore {name} {usage}", allow_abbrev=False)
+        own = subparsers.add_parser(
+            name,
+            help=summary,
+            description=summary,
+            usage=f"boxscore {name} {usage}",
+            allow_abbrev=False,
+        )
         if name != "run":
             own.add_argument("--json", action="store_true", help="print one JSON object")
         return own
 
     _add_one_model(command("eval", "score predictions", "TRUTH PREDICTIONS [options]"))
 
-    own = command("threshold", "choose the score threshold to deploy", "TRUTH PREDICTIONS [options]")
+    own = command(
+        "threshold", "choose the score threshold to deploy", "TRUTH PREDICTIONS [options]"
+    )
     own.add_argument("--class", dest="name", help="one class, in place of all pooled")
     own.add_argument("--per-class", action="store_true", help="a threshold for each class")
     _add_one_model(own)
 
     own = command("compare", "compare models", "TRUTH [NAME=]PREDICTIONS... [options]")
-    own.add_argument("paths", nargs="+", help="the truth and each model's predictions, or saved results")
+    own.add_argument(
+        "paths", nargs="+", help="the truth and each model's predictions, or saved results"
+    )
     own.add_argument("--recalls", type=options.numbers, default=[0.5, 0.8], metavar="R,...")
-    own.add_argument("--replicates", type=int, default=1000, metavar="N", help="of the bootstrap; 0 for none")
+    own.add_argument(
+        "--replicates", type=int, default=1000, metavar="N", help="of the bootstrap; 0 for none"
+    )
     own.add_argument("--seed", type=int, default=0)
     _add_outputs(own)
 
-    own = command("sweep", "find the best NMS setting for raw predictions", "TRUTH PREDICTIONS [options]")
+    own = command(
+        "sweep", "find the best NMS setting for raw predictions", "TRUTH PREDICTIONS [options]"
+    )
     own.add_argument("truth")
     own.add_argument("predictions")
     own.add_argument("--ious", type=options.numbers, metavar="T,...", help="the NMS thresholds")
@@ -72,7 +98,9 @@ def build_parser() -> ArgumentParser:
     own.add_argument("--plot", metavar="FILE", help="a .png, .svg or .pdf")
     options.add_rules(own)
 
-    own = command("check", "count what the files hold and look for mistakes", "TRUTH [PREDICTIONS] [options]")
+    own = command(
+        "check", "count what the files hold and look for mistakes", "TRUTH [PREDICTIONS] [options]"
+    )
     own.add_argument("truth")
     own.add_argument("predictions", nargs="?")
     options.add_rules(own)
@@ -84,7 +112,9 @@ def build_parser() -> ArgumentParser:
     own.add_argument("--truth", help="it holds predictions, to be given this truth's ids")
     options.add_reading(own)
 
-    own = command("run", "run a script with boxscore in place of pycocotools", "[-m] SCRIPT [ARGUMENTS]")
+    own = command(
+        "run", "run a script with boxscore in place of pycocotools", "[-m] SCRIPT [ARGUMENTS]"
+    )
     own.add_argument("-m", dest="is_module", action="store_true", help="SCRIPT is a module")
     own.add_argument("script")
     own.add_argument("arguments", nargs=REMAINDER)
@@ -98,7 +128,9 @@ def _run_script(arguments: Namespace) -> None:
     if not arguments.is_module and not os.path.exists(script):
         sys.exit(_refuse(f"{script}: no such file"))
     sys.argv = [script, *arguments.arguments]
-    sys.path.insert(0, os.getcwd() if arguments.is_module else os.path.dirname(os.path.realpath(script)))
+    sys.path.insert(
+        0, os.getcwd() if arguments.is_module else os.path.dirname(os.path.realpath(script))
+    )
     boxscore.patch()
     if arguments.is_module:
         runpy.run_module(script, run_name="__main__", alter_sys=True)
@@ -118,9 +150,14 @@ def _answer(arguments: Namespace) -> int:
         answer = getattr(commands, f"run_{arguments.command}")(arguments)
     findings = list(dict.fromkeys(printable(str(warning.message)) for warning in caught))
     if arguments.json:
-        text = to_json(answer.data | {"warnings": list(dict.fromkeys([*answer.data.get("warnings", ()), *findings]))})
+        text = to_json(
+            answer.data
+            | {"warnings": list(dict.fromkeys([*answer.data.get("warnings", ()), *findings]))}
+        )
     else:
-        text = "\n\n".join(filter(None, (p if isinstance(p, str) else p.to_text(None) for p in answer.parts)))
+        text = "\n\n".join(
+            filter(None, (p if isinstance(p, str) else p.to_text(None) for p in answer.parts))
+        )
     encoding = sys.stdout.encoding or "utf-8"
     print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
     for finding in findings if arguments.command != "check" else ():

@@ -42,7 +42,11 @@ def result_of(truth: str | None, predictions: str | None, arguments: Namespace) 
     """Either path may be that of a saved result."""
     last = predictions or truth or ""
     if is_saved(last):
-        rules = {name: value for name, value in options_of(arguments).items() if name not in ("iou", "threads")}
+        rules = {
+            name: value
+            for name, value in options_of(arguments).items()
+            if name not in ("iou", "threads")
+        }
         if rules != {"protocol": "coco", "max_detections": "auto"} and truth in (None, last):
             raise InputError(f"{last}: a saved result keeps the rules that it was evaluated under")
         return Result.load(last, threads=arguments.threads)
@@ -50,7 +54,9 @@ def result_of(truth: str | None, predictions: str | None, arguments: Namespace) 
         raise InputError(f"{last}: expected ground truth and predictions, or a saved result")
     keep_boxes = getattr(arguments, "keep_boxes", None)
     with _cluster(getattr(arguments, "scheduler", None)) as client:
-        return evaluate(truth, predictions, keep_boxes=keep_boxes, client=client, **options_of(arguments))
+        return evaluate(
+            truth, predictions, keep_boxes=keep_boxes, client=client, **options_of(arguments)
+        )
 
 
 def baseline_of(arguments: Namespace) -> Any:
@@ -65,10 +71,19 @@ def baseline_of(arguments: Namespace) -> Any:
 
 def models_of(arguments: Namespace) -> dict[str, Result]:
     """The first path is the truth, unless all are saved results."""
-    pairs = [text.split("=", 1) if "=" in text and not os.path.exists(text) else ["", text] for text in arguments.paths]
+    pairs = [
+        text.split("=", 1) if "=" in text and not os.path.exists(text) else ["", text]
+        for text in arguments.paths
+    ]
     truth = None if is_saved(pairs[0][1]) else pairs.pop(0)[1]
     stems = [os.path.splitext(os.path.basename(path.rstrip("/\\")))[0] for _, path in pairs]
-    names = [name or (stem if stems.count(stem) == 1 else path) for (name, path), stem in zip(pairs, stems, strict=True)]
+    names = [
+        name or (stem if stems.count(stem) == 1 else path)
+        for (name, path), stem in zip(pairs, stems, strict=True)
+    ]
     if len(set(names)) < max(2, len(names)):
         raise InputError("expected two or more models with different names, as NAME=PATH or PATH")
-    return {name: result_of(truth, path, arguments) for name, (_, path) in zip(names, pairs, strict=True)}
+    return {
+        name: result_of(truth, path, arguments)
+        for name, (_, path) in zip(names, pairs, strict=True)
+    }

@@ -215,7 +215,10 @@ class COCO:
         results = COCO.__new__(COCO)
         try:
             results._snapshot = ResultSnapshot.of(resFile, self)
-            keys, results._source = results._snapshot.columns(None).image_keys, results._snapshot.source
+            keys, results._source = (
+                results._snapshot.columns(None).image_keys,
+                results._snapshot.source,
+            )
         except InputError:
             if (records := _records_of_another_kind(resFile)) is None:
                 raise
@@ -280,7 +283,11 @@ def _records_of_another_kind(results: Any) -> list[Record] | None:
 
 def _require_images(keys: Keys, truth: Any) -> None:
     snapshot = getattr(truth, "_untouched", None)
-    known = snapshot.columns("box").images.positions if isinstance(snapshot, DataSetSnapshot) else truth.imgs
+    known = (
+        snapshot.columns("box").images.positions
+        if isinstance(snapshot, DataSetSnapshot)
+        else truth.imgs
+    )
     if not all(map(known.__contains__, keys.values)):
         unknown = [key not in known for key in keys.values]
         source = getattr(truth, "_source", None) or "the ground truth"

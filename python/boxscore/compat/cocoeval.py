@@ -62,7 +62,11 @@ class COCOeval:
 
     def __init__(self, cocoGt: Any = None, cocoDt: Any = None, iouType: str = "segm") -> None:
         self.cocoGt, self.cocoDt = cocoGt, cocoDt
-        self.evalImgs, self._gts, self._dts = defaultdict(list), defaultdict(list), defaultdict(list)
+        self.evalImgs, self._gts, self._dts = (
+            defaultdict(list),
+            defaultdict(list),
+            defaultdict(list),
+        )
         self.eval: dict[str, Any] = {}
         self.params = Params(iouType or "segm")
         self._paramsEval: Any = {}
@@ -126,7 +130,9 @@ class COCOeval:
         for cells, scored in ((self._gts, False), (self._dts, True)):
             if one_image:
                 cells = {key: cells.get(key) for key in product(grid.images, grid.categories)}
-            sides.append(side_of_cells(cells, scored, images if with_shapes else None, grid, threads))
+            sides.append(
+                side_of_cells(cells, scored, images if with_shapes else None, grid, threads)
+            )
         return Run(grid, sides[0], sides[1], noted, threads)
 
     def _whole_run(self, with_shapes: bool) -> Run:
@@ -230,7 +236,15 @@ class COCOeval:
         run = copy.copy(self._whole_run(False)).match(self.ious)
         grid = run.grid
         places = ({key: at for at, key in enumerate(keys)} for keys in (grid.images, grid.classes))
-        return Batch(self.ious, grid.caps[-1], grid.ranges, next(places), next(places), dict(self.ious), run.entries())
+        return Batch(
+            self.ious,
+            grid.caps[-1],
+            grid.ranges,
+            next(places),
+            next(places),
+            dict(self.ious),
+            run.entries(),
+        )
 
     def accumulate(self, p: Any = None) -> None:
         start = time.time()
@@ -243,7 +257,9 @@ class COCOeval:
         if run is not None and run.grid.key() == grid.key():
             self._totals = totals.Totals.of_outcomes(run.outcomes, grid, p, threads)
         else:
-            self._totals = totals.Totals.of_entries(self.evalImgs, self._paramsEval, grid, p, threads)
+            self._totals = totals.Totals.of_entries(
+                self.evalImgs, self._paramsEval, grid, p, threads
+            )
         self._forget("eval")
         if not p.useCats:
             p.catIds = [-1]
@@ -253,7 +269,9 @@ class COCOeval:
         return summary.rows_of(self.params, 100)
 
     def summarize(self) -> None:
-        self.stats = summary.summarize(self._cells(), self.params, self._summary_rows(), self._print)
+        self.stats = summary.summarize(
+            self._cells(), self.params, self._summary_rows(), self._print
+        )
 
     def _cells(self) -> summary.Cells:
         if "eval" not in vars(self) and self._totals is not None:
@@ -272,4 +290,6 @@ class COCOeval:
 
 def _copied(params: Any) -> Any:
     """As deepcopy, which is slow over long lists of ids."""
-    return copy.deepcopy(params, {id(ids): copy.copy(ids) for ids in (params.imgIds, params.catIds)})
+    return copy.deepcopy(
+        params, {id(ids): copy.copy(ids) for ids in (params.imgIds, params.catIds)}
+    )

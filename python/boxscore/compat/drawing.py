@@ -22,14 +22,20 @@ def show_annotations(coco: Any, annotations: list[Record], with_boxes: bool) -> 
             ax.imshow(coco.annToMask(annotation)[..., None] * np.array([*color, 0.5]))
         for polygon in segmentation if isinstance(segmentation, list) else ():
             points = np.reshape(polygon, (-1, 2))
-            ax.add_patch(patches.Polygon(points, facecolor=(*color, 0.4), edgecolor=color, linewidth=2))
+            ax.add_patch(
+                patches.Polygon(points, facecolor=(*color, 0.4), edgecolor=color, linewidth=2)
+            )
         if annotation.get("keypoints") is not None:
             points = np.reshape(annotation["keypoints"], (-1, 3))
             for bone in coco.cats[annotation["category_id"]].get("skeleton", ()):
                 ends = points[np.subtract(bone, 1)]
                 if (ends[:, 2] > 0).all():
                     ax.plot(ends[:, 0], ends[:, 1], linewidth=3, color=color)
-            ax.plot(*points[points[:, 2] > 0, :2].T, "o", markersize=8, color=color, markeredgecolor="k")
+            ax.plot(
+                *points[points[:, 2] > 0, :2].T, "o", markersize=8, color=color, markeredgecolor="k"
+            )
         if with_boxes:
             x, y, width, height = annotation["bbox"]
-            ax.add_patch(patches.Rectangle((x, y), width, height, fill=False, edgecolor=color, linewidth=2))
+            ax.add_patch(
+                patches.Rectangle((x, y), width, height, fill=False, edgecolor=color, linewidth=2)
+            )

@@ -60,7 +60,9 @@ class COCOeval_faster(COCOeval):
                 figures[f"{kind}_{percent}"] = value
         if p.iouType != "keypoints":
             is_usual = self.lvis_style or p.maxDets == [1, 10, 100]
-            for name, most in zip(("all", "second", "third") if is_usual else p.maxDets, p.maxDets, strict=False):
+            for name, most in zip(
+                ("all", "second", "third") if is_usual else p.maxDets, p.maxDets, strict=False
+            ):
                 figures[f"AR_{name}"] = summary.value_of(cells, p, "AR", None, "all", most)
         precision = cells("AP", 0, -1)
         for group in "rcf" if self.lvis_style else ():

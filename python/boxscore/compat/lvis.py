@@ -79,7 +79,12 @@ class LVISEval:
     def accumulate(self) -> None:
         totals = self._evaluated().figures.totals
         counts = list(totals.precision.shape)
-        self.eval = {"params": self.params, "counts": counts, "precision": totals.precision, "recall": totals.recall()}
+        self.eval = {
+            "params": self.params,
+            "counts": counts,
+            "precision": totals.precision,
+            "recall": totals.recall(),
+        }
 
     def summarize(self) -> None:
         result, label = self._evaluated(), self.params.max_dets

@@ -58,9 +58,14 @@ class MeanAveragePrecision(Metric):
         self.max_detection_thresholds = sorted(max_detection_thresholds or [1, 10, 100])
         if len(self.max_detection_thresholds) != 3:
             raise InputError("max_detection_thresholds: expected three numbers")
-        options = {"iou": self.iou_thresholds, "max_detections": sorted(set(self.max_detection_thresholds))}
+        options = {
+            "iou": self.iou_thresholds,
+            "max_detections": sorted(set(self.max_detection_thresholds)),
+        }
         self._evaluators = {
-            (kind, pooled): Evaluator(box_format="xywh", geometry=GEOMETRIES[kind], keep_boxes=extended_summary, **options)
+            (kind, pooled): Evaluator(
+                box_format="xywh", geometry=GEOMETRIES[kind], keep_boxes=extended_summary, **options
+            )
             for kind, pooled in product(self.iou_type, {False, average == "micro"})
         }
 
@@ -72,18 +77,29 @@ class MeanAveragePrecision(Metric):
             corner, sides = boxes[:, :2], boxes[:, 2:]
             if self.box_format == "cxcywh":
                 corner, sides = corner - sides / 2, corner + sides / 2
-            prepared["boxes"] = np.concatenate([corner, sides if self.box_format == "xywh" else sides - corner], 1, dtype=float)
+            prepared["boxes"] = np.concatenate(
+                [corner, sides if self.box_format == "xywh" else sides - corner], 1, dtype=float
+            )
         if "scores" not in record and ("area" in record or len(self.iou_type) > 1):
             area = to_numpy(record.get("area", np.zeros(len(record["labels"]))), "area")
             by_mask = len(self.iou_type) > 1 and len(area)
-            prepared["area"] = np.where(area > 0, area, to_numpy(record["masks"], "masks").sum((1, 2)) if by_mask else np.nan)
+            prepared["area"] = np.where(
+                area > 0,
+                area,
+                to_numpy(record["masks"], "masks").sum((1, 2)) if by_mask else np.nan,
+            )
         return prepared
 
     def _matched(self, preds: Records, target: Records, evaluators: dict[Any, Evaluator]) -> None:
         sides = [list(map(self._prepared, side)) for side in (preds, target)]
         for (_, pooled), evaluator in evaluators.items():
             if pooled:
-                evaluator.update(*([r | {"labels": np.zeros(len(r["labels"]), int)} for r in side] for side in sides))
+                evaluator.update(
+                    *(
+                        [r | {"labels": np.zeros(len(r["labels"]), int)} for r in side]
+                        for side in sides
+                    )
+                )
             else:
                 evaluator.update(*sides)
 
@@ -133,13 +149,27 @@ class MeanAveragePrecision(Metric):
             by_class = evaluators[kind, False].compute()
             result = evaluators[kind, True].compute() if self.average == "micro" else by_class
             totals, params = self._totals(result)
-            stats = [summary.value_of(totals.cells, params, *row) for row in summary.rows_of(params, 100)]
-            own: dict[str, Any] = {n: torch.tensor([v], dtype=torch.float32) for n, v in zip(names, stats, strict=True)}
+            stats = [
+                summary.value_of(totals.cells, params, *row) for row in summary.rows_of(params, 100)
+            ]
+            own: dict[str, Any] = {
+                n: torch.tensor([v], dtype=torch.float32) for n, v in zip(names, stats, strict=True)
+            }
             if self.extended_summary:
                 arrays, own["ious"] = totals.as_dict(), _ious(result)
-                own |= {name: torch.from_numpy(arrays[name]) for name in ("precision", "recall", "scores")}
-            each = totals if result is by_class or not self.class_metrics else self._totals(by_class)[0]
-            for name, values in (("map", each.cells("AP", 0, -1)), (f"mar_{caps[-1]}", each.cells("AR", 0, -1)[None])):
+                own |= {
+                    name: torch.from_numpy(arrays[name])
+                    for name in ("precision", "recall", "scores")
+                }
+            each = (
+                totals
+                if result is by_class or not self.class_metrics
+                else self._totals(by_class)[0]
+            )
+            for name, values in (
+                ("map", each.cells("AP", 0, -1)),
+                (f"mar_{caps[-1]}", each.cells("AR", 0, -1)[None]),
+            ):
                 means = values.mean(axis=(0, 1)) if self.class_metrics else [-1]
                 own[f"{name}_per_class"] = torch.tensor(means, dtype=torch.float32)
             prefix = f"{kind}_" if len(self.iou_type) > 1 else ""
@@ -149,16 +179,38 @@ class MeanAveragePrecision(Metric):
 
 def _ious(result: Result) -> dict[Any, Any]:
     """A matrix for each image and class, with the predictions under the cap by falling score."""
-    outcomes, (found, wanted, _, _, roles), count = result.outcomes, result.evidence, len(result.classes)
-    rows = Rows(Groups.from_starts(outcomes.prediction_starts), Coded.plain(outcomes.labels, count), outcomes.scores, found)
-    objects = Objects(Groups.from_starts(outcomes.object_starts), Coded.plain(outcomes.object_labels, count), count, wanted, roles)
-    places, _, values = _core.find_pairs(rows, objects, similarity(found, wanted, result.protocol), -np.inf, result.threads)
+    outcomes, (found, wanted, _, _, roles), count = (
+        result.outcomes,
+        result.evidence,
+        len(result.classes),
+    )
+    rows = Rows(
+        Groups.from_starts(outcomes.prediction_starts),
+        Coded.plain(outcomes.labels, count),
+        outcomes.scores,
+        found,
+    )
+    objects = Objects(
+        Groups.from_starts(outcomes.object_starts),
+        Coded.plain(outcomes.object_labels, count),
+        count,
+        wanted,
+        roles,
+    )
+    places, _, values = _core.find_pairs(
+        rows, objects, similarity(found, wanted, result.protocol), -np.inf, result.threads
+    )
     kept = outcomes.kinds[places] < len(outcomes.layout.caps) * outcomes.layout.cell_count
-    cells: Array = outcomes.images_of(outcomes.prediction_starts)[places].astype(np.int64) * count + outcomes.labels[places]
+    cells: Array = (
+        outcomes.images_of(outcomes.prediction_starts)[places].astype(np.int64) * count
+        + outcomes.labels[places]
+    )
     order = np.flatnonzero(kept)[cells[kept].argsort(kind="stable")]
     matrices: dict[Any, Any] = {cell: [] for cell in product(result.images.ids, result.classes.ids)}
     for pairs in np.split(order, np.flatnonzero(firsts(cells[order]))[1:]) if len(order) else ():
         image, label = divmod(int(cells[pairs[0]]), count)
         matrix = values[pairs].reshape(firsts(places[pairs]).sum(), -1)
-        matrices[result.images.ids[image], result.classes.ids[label]] = torch.tensor(matrix, dtype=torch.float32)
+        matrices[result.images.ids[image], result.classes.ids[label]] = torch.tensor(
+            matrix, dtype=torch.float32
+        )
     return matrices

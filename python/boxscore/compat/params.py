@@ -38,7 +38,9 @@ class Params:
         self.iouThrs: Any = np.array(COCO_THRESHOLDS)
         self.recThrs: Any = np.linspace(0.0, 1.0, 101)
         self.maxDets: Any = [1, 10, 100]
-        self.areaRng: Any = [[int(low), high if high > 1e9 else int(high)] for _, low, high in COCO_RANGES]
+        self.areaRng: Any = [
+            [int(low), high if high > 1e9 else int(high)] for _, low, high in COCO_RANGES
+        ]
         self.areaRngLbl = [name for name, _, _ in COCO_RANGES]
         self.useCats = 1
 
@@ -93,7 +95,9 @@ class Grid:
         self.thresholds = np.array(rising)
         self.lanes = np.array(list(map(rising.index, given)), INDEX)
 
-        self.max_dets = [int(min(cap, 2**62)) for cap in _numbers(params.maxDets, "maxDets", MOST_CAPS)]
+        self.max_dets = [
+            int(min(cap, 2**62)) for cap in _numbers(params.maxDets, "maxDets", MOST_CAPS)
+        ]
         self.caps = sorted(set(self.max_dets))
         if self.caps[0] < 1:
             raise InputError(f"params.maxDets: expected numbers from 1, got {self.caps[0]}")

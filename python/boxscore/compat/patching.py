@@ -13,7 +13,11 @@ from boxscore.compat import coco, cocoeval, faster, lvis, mask
 # The releases whose behaviour is matched, for callers that check what is installed.
 VERSIONS = {"pycocotools": "2.0.11", "faster-coco-eval": "1.8.1", "lvis": "0.5.3"}
 _MASK = {name: getattr(mask, name) for name in mask.__all__}
-_FASTER = {"COCO": faster.COCO, "COCOeval_faster": faster.COCOeval_faster, "COCOeval": faster.COCOeval_faster}
+_FASTER = {
+    "COCO": faster.COCO,
+    "COCOeval_faster": faster.COCOeval_faster,
+    "COCOeval": faster.COCOeval_faster,
+}
 MODULES: dict[str, dict[str, Any]] = {
     "pycocotools": {},
     "pycocotools.coco": {"COCO": coco.COCO, "maskUtils": mask, "_isArrayLike": coco._isArrayLike},
@@ -34,7 +38,11 @@ class _Release(importlib.metadata.Distribution):
         self._name = name
 
     def read_text(self, filename: str) -> str | None:
-        return f"Name: {self._name}\nVersion: {VERSIONS[self._name]}\n" if filename == "METADATA" else None
+        return (
+            f"Name: {self._name}\nVersion: {VERSIONS[self._name]}\n"
+            if filename == "METADATA"
+            else None
+        )
 
     def locate_file(self, path: Any) -> Any:
         return Path(__file__).parent / path
@@ -86,7 +94,9 @@ class Patch:
                     if callable(value) and member in vars(original):
                         stand_ins[id(vars(original)[member])] = value
         for module in list(sys.modules.values()) if stand_ins else ():
-            if type(module) is ModuleType and not vars(module).get("__name__", "").startswith("boxscore"):
+            if type(module) is ModuleType and not vars(module).get("__name__", "").startswith(
+                "boxscore"
+            ):
                 for key, value in list(vars(module).items()):
                     if id(value) in stand_ins:
                         vars(module)[key] = stand_ins[id(value)]

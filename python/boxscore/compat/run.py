@@ -33,7 +33,9 @@ class Run:
         self.grid, self.truth, self.results, self.threads = grid, truth, results, threads
         notes = noted and Notes.of(noted, positions_of(grid.images), grid.categories, threads)
         self.rows = Rows(*results.chosen(grid), results.columns.scores, results.shapes)
-        self.objects = Objects(*truth.chosen(grid), len(grid.classes), truth.shapes, truth.roles, notes)
+        self.objects = Objects(
+            *truth.chosen(grid), len(grid.classes), truth.shapes, truth.roles, notes
+        )
         self.outcomes: Outcomes
 
     def match(self, ious: Mapping[Any, Any] | None = None) -> "Run":
@@ -46,7 +48,9 @@ class Run:
         rules = Rules.of(grid.protocol, grid.thresholds)
         rules = rules._replace(verified_only=self.objects.notes is not None)
         with located(self.results.columns.source):
-            self.outcomes = match(rows, self.objects, geometry, grid.layout(), rules, True, self.threads)
+            self.outcomes = match(
+                rows, self.objects, geometry, grid.layout(), rules, True, self.threads
+            )
         return self
 
     def findings(self, images: Images, categories: Any) -> Iterator[str]:
@@ -56,7 +60,9 @@ class Run:
         sizes = np.vstack([images.sizes, [[np.nan] * 2]])
         sizes = sizes.take(look_up(grid.images, images.positions), axis=0, mode="clip")
         scene = Scene(self.rows, self.objects, grid.images, Classes(grid.classes), source)
-        yield from check_scene(self.truth.columns, scene, outcomes, sizes, protocol, False, self.threads)
+        yield from check_scene(
+            self.truth.columns, scene, outcomes, sizes, protocol, False, self.threads
+        )
         yield from check_outcomes(outcomes, grid.images, source)
         if most := objects_exceed(outcomes, grid.caps[-1], "class"):
             yield (
@@ -126,5 +132,8 @@ class Run:
             thresholds=grid.lanes,
         )
         return _core.write_eval_images(
-            out, (*found, *self.results.ids(out.rows)), (*wanted, *self.truth.ids(out.object_rows)), axes
+            out,
+            (*found, *self.results.ids(out.rows)),
+            (*wanted, *self.truth.ids(out.object_rows)),
+            axes,
         )

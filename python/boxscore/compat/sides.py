@@ -166,7 +166,9 @@ def side_of_cells(
         side = Side.of(columns, images, grid, records, threads)
     else:
         shapes = Shapes(np.zeros((len(records), 4)), "xywh", numbers("area"))
-        columns = Predictions.assemble(source=name, scores=numbers("score") if scored else None, **keys)
+        columns = Predictions.assemble(
+            source=name, scores=numbers("score") if scored else None, **keys
+        )
         side = Side(columns, shapes, records, threads)
     if not scored:
         crowd, ignored = numbers("iscrowd", 0) != 0, numbers("ignore", 0) != 0

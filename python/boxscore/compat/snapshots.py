@@ -131,7 +131,10 @@ class ResultSnapshot(Snapshot):
 
 def result_dataset(records: list[Record], truth: Record) -> Record:
     """Adds to the records what `loadRes` does. The first of them decides what that is."""
-    dataset = {"info": copy.deepcopy(truth.get("info", {})), "images": list(truth.get("images", ()))}
+    dataset = {
+        "info": copy.deepcopy(truth.get("info", {})),
+        "images": list(truth.get("images", ())),
+    }
     first = records[0] if records else {}
     if "caption" in first:
         described = {record["image_id"] for record in records}

@@ -16,9 +16,7 @@ def cells_of(totals: dict[str, Any]) -> Cells:
     return lambda kind, size, cap: totals["precision" if kind == "AP" else "recall"][..., size, cap]
 
 
-def value_of(
-    cells: Cells, params: Any, kind: str, iou: float | None, size: str, cap: int
-) -> float:
+def value_of(cells: Cells, params: Any, kind: str, iou: float | None, size: str, cap: int) -> float:
     ranges, caps = list(params.areaRngLbl), list(params.maxDets)
     if size not in ranges or cap not in caps:
         return -1.0
@@ -55,6 +53,10 @@ def summarize(cells: Cells, params: Any, rows: Any, say: Callable[[str], Any]) -
     for kind, iou, size, cap in rows:
         stats.append(value_of(cells, params, kind, iou, size, cap))
         title = "Average Precision" if kind == "AP" else "Average Recall"
-        span = f"{params.iouThrs[0]:0.2f}:{params.iouThrs[-1]:0.2f}" if iou is None else f"{iou:0.2f}"
-        say(f" {title:<18} ({kind}) @[ IoU={span:<9} | area={size:>6s} | maxDets={cap:>3} ] = {stats[-1]:0.3f}")
+        span = (
+            f"{params.iouThrs[0]:0.2f}:{params.iouThrs[-1]:0.2f}" if iou is None else f"{iou:0.2f}"
+        )
+        say(
+            f" {title:<18} ({kind}) @[ IoU={span:<9} | area={size:>6s} | maxDets={cap:>3} ] = {stats[-1]:0.3f}"
+        )
     return np.array(stats)

@@ -27,32 +27,49 @@ class Totals:
     and a row for each class and range. `lanes` has the place of each threshold in the outcomes.
     """
 
-    def __init__(self, outcomes: Outcomes, objects: Array, lanes: Any, grid: Grid, params: Any, threads: int) -> None:
+    def __init__(
+        self, outcomes: Outcomes, objects: Array, lanes: Any, grid: Grid, params: Any, threads: int
+    ) -> None:
         recalls = np.array(to_floats(params.recThrs, "params.recThrs").ravel(), np.float64)
         if not len(recalls) or np.isnan(recalls).any():
             raise InputError(f"params.recThrs: expected recalls, got {params.recThrs!r:.80}")
         self._outcomes, self._objects, self._grid, self._threads = outcomes, objects, grid, threads
-        self._lanes = slice(None) if list(lanes) == list(range(outcomes.layout.threshold_count)) else lanes
+        self._lanes = (
+            slice(None) if list(lanes) == list(range(outcomes.layout.threshold_count)) else lanes
+        )
         self._reading = Reading("step", recalls, grid.protocol.precision_epsilon)
         self._head = {"params": params, "date": time.strftime("%Y-%m-%d %H:%M:%S")}
         self._by_cap = {grid.caps[-1]: self._accumulated(grid.caps[-1:], False)}
 
     @classmethod
     def of_outcomes(cls, outcomes: Outcomes, grid: Grid, params: Any, threads: int) -> "Totals":
-        return cls(outcomes, outcomes.object_counts(len(grid.classes)), grid.lanes, grid, params, threads)
+        return cls(
+            outcomes, outcomes.object_counts(len(grid.classes)), grid.lanes, grid, params, threads
+        )
 
     @classmethod
-    def of_entries(cls, entries: Any, evaluated: Any, grid: Grid, params: Any, threads: int) -> "Totals":
+    def of_entries(
+        cls, entries: Any, evaluated: Any, grid: Grid, params: Any, threads: int
+    ) -> "Totals":
         layout = Layout(len(grid.lanes), [(-np.inf, np.inf)], grid.caps)
         with located("evalImgs"):
             read = _core.read_eval_images(_series(entries, evaluated, grid), layout)
             objects = read.pop("objects").reshape(-1, 1)
-            return cls(Outcomes.of_predictions(layout, **read), objects, range(len(grid.lanes)), grid, params, threads)
+            return cls(
+                Outcomes.of_predictions(layout, **read),
+                objects,
+                range(len(grid.lanes)),
+                grid,
+                params,
+                threads,
+            )
 
     def _accumulated(self, caps: list[int], as_reference: bool) -> Accumulation:
         levels = list(map(self._grid.caps.index, caps))
         selections = [(size, level) for size in range(self._objects.shape[1]) for level in levels]
-        return accumulate(self._outcomes, self._objects, selections, self._reading, as_reference, self._threads)
+        return accumulate(
+            self._outcomes, self._objects, selections, self._reading, as_reference, self._threads
+        )
 
     def _on_grid(self, values: Any, *caps: int) -> Array:
         shape = (*values.shape[:-2], len(self._grid.classes), len(self._grid.bounds), *caps)

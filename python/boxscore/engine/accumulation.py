@@ -58,7 +58,9 @@ def accumulate(
     )
     hits = hits.reshape(*shape[2:], layout.level_count, layout.threshold_count)
     return Accumulation(
-        precision.reshape(shape) if as_reference else precision.reshape(shape[3], *shape[:3]).transpose(1, 2, 3, 0),
+        precision.reshape(shape)
+        if as_reference
+        else precision.reshape(shape[3], *shape[:3]).transpose(1, 2, 3, 0),
         scores.reshape(shape) if as_reference else None,
         hits.cumsum(axis=2).transpose(3, 0, 1, 2),
         objects[:, chosen[:, 0]],
@@ -68,7 +70,13 @@ def accumulate(
 
 def defined_mean(values: Floats, defined: Array) -> float:
     """One flat mean over the `defined` entries of the last axis, as COCO takes it; -1 if none."""
-    kept = values if defined.all() else values[defined] if values.ndim == 1 else values.compress(defined, axis=-1)
+    kept = (
+        values
+        if defined.all()
+        else values[defined]
+        if values.ndim == 1
+        else values.compress(defined, axis=-1)
+    )
     return float(np.add.reduce(kept.ravel()) / kept.size) if kept.size else -1.0
 
 

@@ -28,7 +28,13 @@ class Evidence(NamedTuple):
         """`given` are the predictions, if their owner has had time to change them."""
         if given is not None:
             given.require_unchanged(threads)
-        return cls(scene.rows.shapes, scene.objects.shapes, outcomes.rows, outcomes.object_rows, scene.objects.roles)
+        return cls(
+            scene.rows.shapes,
+            scene.objects.shapes,
+            outcomes.rows,
+            outcomes.object_rows,
+            scene.objects.roles,
+        )
 
     @classmethod
     def in_order(cls, predictions: Shapes, objects: Shapes, roles: Array) -> "Evidence":
@@ -46,7 +52,9 @@ class Evidence(NamedTuple):
         return places.astype(INDEX) if self.object_rows is None else self.object_rows.take(places)
 
     def take(self, predictions: Indices, objects: Indices) -> "Evidence":
-        return self._replace(rows=self.prediction_rows(predictions), object_rows=self.rows_of_objects(objects))
+        return self._replace(
+            rows=self.prediction_rows(predictions), object_rows=self.rows_of_objects(objects)
+        )
 
     def only(self, geometry: str) -> "Evidence":
         """Without the shapes that a geometry does not compare."""
@@ -56,7 +64,10 @@ class Evidence(NamedTuple):
             points = shapes.keypoints if geometry == "keypoints" else None
             return Shapes(*shapes[:2], areas, masks, points, extents)
 
-        return self._replace(predictions=needed(self.predictions, None), objects=needed(self.objects, self.objects.areas))
+        return self._replace(
+            predictions=needed(self.predictions, None),
+            objects=needed(self.objects, self.objects.areas),
+        )
 
     def compact(self) -> "Evidence":
         """With copies of the shapes, in the order of the outcomes."""
@@ -65,15 +76,24 @@ class Evidence(NamedTuple):
         found, wanted = self.predictions.take(self.rows), self.objects.take(self.object_rows)
         return Evidence.in_order(found, wanted, self.roles.take(self.object_rows))
 
-    def as_one_class(self, outcomes: Outcomes, predictions: Array, objects: Array) -> tuple[Rows, Objects]:
+    def as_one_class(
+        self, outcomes: Outcomes, predictions: Array, objects: Array
+    ) -> tuple[Rows, Objects]:
         """Some of the outcomes, for the engine to compare across classes. It keeps their order."""
 
-        def side(shapes: Shapes, starts: Indices, rows: Indices, places: Array) -> tuple[Groups, Coded]:
+        def side(
+            shapes: Shapes, starts: Indices, rows: Indices, places: Array
+        ) -> tuple[Groups, Coded]:
             starts = places.searchsorted(starts).astype(INDEX)
             labels = Coded.plain(np.zeros(len(shapes.boxes), INDEX), 1)
             return Groups(starts[:-1], starts[1:], rows), labels
 
-        found = side(self.predictions, outcomes.prediction_starts, self.prediction_rows(predictions), predictions)
+        found = side(
+            self.predictions,
+            outcomes.prediction_starts,
+            self.prediction_rows(predictions),
+            predictions,
+        )
         wanted = side(self.objects, outcomes.object_starts, self.rows_of_objects(objects), objects)
         tied = np.broadcast_to(0.0, len(self.predictions.boxes))
         roles = np.zeros(len(self.objects.boxes), np.uint8)

@@ -144,7 +144,9 @@ def roles_of(flags: Array, shapes: Shapes, protocol: Protocol) -> Array:
             roles[flags & FLAGS[name] != 0] = role
     if protocol.geometry == "keypoints" and shapes.keypoints is not None:
         unseen = ~(shapes.keypoints[:, 2::3] > 0).any(axis=1)
-        roles[np.where(flags & STATES_KEYPOINTS, flags & FLAGS["no_keypoints"], unseen) != 0] |= IGNORED
+        roles[np.where(flags & STATES_KEYPOINTS, flags & FLAGS["no_keypoints"], unseen) != 0] |= (
+            IGNORED
+        )
     if protocol.drop_empty == "all" and shapes.areas is not None:
         roles[shapes.areas <= 0] = DROPPED
     return roles

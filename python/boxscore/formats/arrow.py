@@ -46,8 +46,10 @@ def column_of(column: Any, name: str) -> Any:
     """Numbers as an array, NaN if null; text as keys, empty if null."""
     array, kinds = column.combine_chunks(), pa.types
     if kinds.is_nested(array.type):
-        if kinds.is_struct(array.type) or len(array.flatten()) != 4 * len(array) or (
-            len(array) and pc.max(pc.list_value_length(array)).as_py() != 4
+        if (
+            kinds.is_struct(array.type)
+            or len(array.flatten()) != 4 * len(array)
+            or (len(array) and pc.max(pc.list_value_length(array)).as_py() != 4)
         ):
             raise InputError(f"{name}: expected 4 numbers in each row")
         return _numbers(array.flatten()).reshape(-1, 4)
@@ -167,7 +169,8 @@ def read_columns(
                 column_names=dialect.names,
             ),
             pyarrow.csv.ParseOptions(
-                delimiter=dialect.separator, invalid_row_handler=on_bad_row if skips_blanks else None
+                delimiter=dialect.separator,
+                invalid_row_handler=on_bad_row if skips_blanks else None,
             ),
             pyarrow.csv.ConvertOptions(
                 column_types=types, include_columns=list(types), decimal_point=dialect.decimal_point
@@ -187,7 +190,10 @@ def read_columns(
             yield {role: column_of(table[name], name) for role, name in dialect.roles.items()}
     except pa.ArrowInvalid as error:
         if "Empty CSV file" in str(error) or "Could not skip" in str(error):
-            yield {role: Keys(np.zeros(0, INDEX), []) if role in textual else [] for role in dialect.roles}
+            yield {
+                role: Keys(np.zeros(0, INDEX), []) if role in textual else []
+                for role in dialect.roles
+            }
             return
         message = re.sub(r"In CSV column #(\d+)", lambda m: dialect.names[int(m[1])], str(error))
         raise InputError(message.replace("Row #", "row ")) from None
@@ -222,7 +228,9 @@ def _listed_boxes(cells: Keys, name: str) -> Any:
     boxes = np.full((len(cells.values), 4), np.nan)
     for code, text in enumerate(map(str, cells.values)):
         try:
-            boxes[code] = np.array(re.findall(r"[^\s,()\[\]]+", text) or ["nan"] * 4, float).reshape(4)
+            boxes[code] = np.array(
+                re.findall(r"[^\s,()\[\]]+", text) or ["nan"] * 4, float
+            ).reshape(4)
         except ValueError:
             row = (cells.codes == code).argmax()
             raise InputError(f"record {row}: {name}: expected 4 numbers, got {text!r}") from None

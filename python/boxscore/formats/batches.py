@@ -40,7 +40,9 @@ def image_ids_of(records: Sequence[Mapping[str, Any]]) -> list[Key] | None:
         return None
     if kinds <= {int, str}:
         return ids  # type: ignore[return-value]
-    keys = as_keys([key[0] if getattr(key, "shape", ()) == (1,) else key for key in ids], "image_id")
+    keys = as_keys(
+        [key[0] if getattr(key, "shape", ()) == (1,) else key for key in ids], "image_id"
+    )
     return [keys.values[code] for code in keys.codes.tolist()]
 
 
@@ -48,7 +50,9 @@ def _joined(parts: list[Any], field: str, counts: list[int]) -> Array:
     """One column, with `counts` rows from each image."""
     if (lengths := list(map(len, parts))) != counts:
         at = next(n for n, length in enumerate(lengths) if length != counts[n])
-        raise InputError(f"image {at}: {field}: there are {lengths[at]} rows, but {counts[at]} labels")
+        raise InputError(
+            f"image {at}: {field}: there are {lengths[at]} rows, but {counts[at]} labels"
+        )
     filled = parts if all(counts) else [part for part, n in zip(parts, counts, strict=True) if n]
     if not filled:
         return np.zeros(0)
@@ -128,7 +132,9 @@ def from_records(
             raise InputError(f"image {strangers[0]}: expected a dict")
         ids = image_ids_of(records) or list(range(len(records)))
         if len(set(ids)) < len(ids):
-            raise InputError("image_id: an image has several dicts; boxscore.Evaluator counts it once")
+            raise InputError(
+                "image_id: an image has several dicts; boxscore.Evaluator counts it once"
+            )
         counts, columns = join_records(records, options.scored, options.geometry, options.threads)
     return options.build(
         "columns",

@@ -110,7 +110,9 @@ class Inputs(NamedTuple):
 
     def options(self, scored: bool) -> ReadOptions:
         prefix = "" if scored else "truth_"
-        own = {n: getattr(self, prefix + n) for n in ("format", "box_format", "normalized", "columns")}
+        own = {
+            n: getattr(self, prefix + n) for n in ("format", "box_format", "normalized", "columns")
+        }
         if own["box_format"] is not None:
             one_of(f"{prefix}box_format", own["box_format"], BOX_FORMATS)
         shared = {"likely_box_format": self.box_format, "split": self.split}
@@ -160,7 +162,9 @@ class Inputs(NamedTuple):
             if not isinstance(offset, Integral) or len(numbers) < len(values):
                 raise InputError(f"class_offset: {offset!r} cannot be added to {values[:3]}")
             keys = Keys(codes, [number + int(offset) for number in numbers])
-            predictions = predictions.replaced(class_keys=keys, classes=None, numbering_is_given=True)
+            predictions = predictions.replaced(
+                class_keys=keys, classes=None, numbering_is_given=True
+            )
         if self.names is not None and numbers:
             classes: Classes = read_names(self.names)
             predictions = predictions.replaced(classes=classes, numbering_is_given=True)
@@ -182,7 +186,10 @@ def _read(source: Any, options: ReadOptions, name: str) -> Annotations:
         return kind.concatenate(parts)
     if is_path(source):
         return _read(find_shards(source, options), options, name)
-    if hasattr(source, "as_annotations") and (columns := source.as_annotations(options)) is not None:
+    if (
+        hasattr(source, "as_annotations")
+        and (columns := source.as_annotations(options)) is not None
+    ):
         return _reinterpreted(columns, options)
     if hasattr(source, "getAnnIds"):
         return coco.from_objects(source.dataset, options._replace(stated_areas=True), name)

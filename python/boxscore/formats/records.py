@@ -17,8 +17,12 @@ def records_of(rows: Annotations) -> list[Record]:
         for keys in (rows.image_keys, rows.class_keys)
     )
     shapes = rows.shapes
-    name, values = ("score", rows.scores) if isinstance(rows, Predictions) else ("area", shapes.areas)
-    columns = zip(images, labels, shapes.in_format("xywh").tolist(), np.asarray(values).tolist(), strict=True)
+    name, values = (
+        ("score", rows.scores) if isinstance(rows, Predictions) else ("area", shapes.areas)
+    )
+    columns = zip(
+        images, labels, shapes.in_format("xywh").tolist(), np.asarray(values).tolist(), strict=True
+    )
     records = [{"image_id": i, "category_id": c, "bbox": b, name: v} for i, c, b, v in columns]
     if rows.boxless:
         for row in np.flatnonzero(np.isnan(shapes.boxes[:, 0])).tolist():

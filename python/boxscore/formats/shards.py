@@ -63,7 +63,9 @@ class Shard(NamedTuple):
         elif kind in ("npy", "npz"):
             yield from _read_numpy(source, options, step)
         elif kind in ("voc", "cvat"):
-            is_cvat = kind == "cvat" or (options.format is None and b"<annotations" in _head(paths[0]))
+            is_cvat = kind == "cvat" or (
+                options.format is None and b"<annotations" in _head(paths[0])
+            )
             yield (xml.read_cvat if is_cvat else xml.read_voc)(paths, options, source)
         elif suffix_of(source) in ("yaml", "yml"):
             yield yolo.read_data_set(source, options)
@@ -97,7 +99,11 @@ def _read_numpy(path: str, options: ReadOptions, step: int | None) -> Iterator[A
         except InputError:
             raise
         except (ValueError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
-            reason = "it is not plain arrays, and nothing is unpickled" if "pickle" in str(error) else error
+            reason = (
+                "it is not plain arrays, and nothing is unpickled"
+                if "pickle" in str(error)
+                else error
+            )
             raise InputError(f"{path}: not readable as NumPy data: {reason}") from None
 
     data = load("r")  # mapping checks the stated shape against the file's size
@@ -170,7 +176,9 @@ def _of_folder(folder: str, options: ReadOptions) -> list[Shard]:
     listing["txt"] = yolo.label_names(listing)
     settings = [name for name in listing.get("yaml", ()) if name in yolo.SETTINGS_FILES]
     if settings and not listing["txt"] and not options.scored and options.format in (None, "yolo"):
-        return _of_files(in_folder(folder, settings[:1]), options, os.path.join(folder, settings[0]))
+        return _of_files(
+            in_folder(folder, settings[:1]), options, os.path.join(folder, settings[0])
+        )
     found: dict[str, list[str]] = {}
     for suffix in FORMATS[options.format] if options.format else KINDS.keys() - {"yaml", "yml"}:
         if listing.get(suffix):
@@ -190,6 +198,8 @@ def _of_folder(folder: str, options: ReadOptions) -> list[Shard]:
         return _of_folder(os.path.join(folder, "Annotations"), options)
     if below := yolo.label_folder(folder, options.split):
         return _of_folder(below, options)
-    if options.scored and (options.format in ("yolo", "text") or folder.rstrip("/\\").endswith("labels")):
+    if options.scored and (
+        options.format in ("yolo", "text") or folder.rstrip("/\\").endswith("labels")
+    ):
         return [Shard("yolo", [], folder, listing)]  # a detector that found nothing writes no file
     raise InputError(f"{folder}: there is no file of a known format in this folder")

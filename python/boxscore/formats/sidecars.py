@@ -61,7 +61,11 @@ def read_sizes(sizes: Any, threads: int) -> tuple[list[Key], Floats]:
         return list(images.file_names), images.sizes
     from boxscore.formats.arrow import read_side_table
 
-    roles = (("file_name", "image_id", "class_name"), ("width", "image_width"), ("height", "image_height"))
+    roles = (
+        ("file_name", "image_id", "class_name"),
+        ("width", "image_width"),
+        ("height", "image_height"),
+    )
     names, *sides = read_side_table(path, roles, threads)
     return [names.values[code] for code in names.codes.tolist()], np.stack(sides, axis=1)
 
@@ -73,7 +77,9 @@ def _size_among(sizes: Mapping[Key, Any], default: Any, key: Key) -> Any:
 def with_sizes(images: Images, sizes: Any, threads: int) -> Images:
     if isinstance(sizes, (tuple, list)):
         same = as_images({0: sizes}).sizes
-        return images.resized(np.repeat(same, len(images), axis=0), partial(_size_among, {}, same[0]))
+        return images.resized(
+            np.repeat(same, len(images), axis=0), partial(_size_among, {}, same[0])
+        )
     names, sides = read_sizes(sizes, threads)
     rows = {_name(name): row for row, name in enumerate(names)}
     by_name = look_up(list(map(_name, images.file_names)), rows)
@@ -81,7 +87,9 @@ def with_sizes(images: Images, sizes: Any, threads: int) -> Images:
     filled = images.sizes.copy()
     filled[found != NONE] = sides[found[found != NONE]]
     spare = {name: sides[row] for name, row in rows.items()}
-    return images.resized(np.where(filled > 0, filled, np.nan), partial(_size_among, spare, (np.nan, np.nan)))
+    return images.resized(
+        np.where(filled > 0, filled, np.nan), partial(_size_among, spare, (np.nan, np.nan))
+    )
 
 
 def with_image_labels(truth: Truth, path: Any, threads: int) -> Truth:
@@ -101,7 +109,9 @@ def _with_labels(truth: Truth, labels: ImageLabels | None) -> Truth:
     if labels is not None:
         classes = classes.extended(labels.class_keys.values)
         if not images.listed:
-            images = images.extended([k for k in labels.image_keys.values if k not in images.positions])
+            images = images.extended(
+                [k for k in labels.image_keys.values if k not in images.positions]
+            )
     return truth.replaced(image_labels=labels, images=images, classes=classes)
 
 
@@ -125,7 +135,9 @@ def read_ancestors(hierarchy: Any) -> dict[Key, list[Key]]:
                 found += [p for p in dict.fromkeys(parents.get(known, ())) if p not in found]
             ancestors[label] = found[1:]
     except (AttributeError, KeyError, TypeError):
-        raise InputError(f"{source}: expected LabelName and Subcategory, or each class's parents") from None
+        raise InputError(
+            f"{source}: expected LabelName and Subcategory, or each class's parents"
+        ) from None
     return ancestors
 
 
@@ -147,7 +159,9 @@ def expand_hierarchy(annotations: Any, hierarchy: Any) -> Any:
     ancestors = read_ancestors(hierarchy)
     if (classes := annotations.classes) is not None and classes.has_names:
         ids = dict(zip(classes.names, classes.ids, strict=True))
-        ancestors = {ids.get(c, c): [ids.get(a, a) for a in above] for c, above in ancestors.items()}
+        ancestors = {
+            ids.get(c, c): [ids.get(a, a) for a in above] for c, above in ancestors.items()
+        }
     rows, labels = _spread(annotations.class_keys, ancestors)
     expanded = annotations.take(rows).replaced(class_keys=labels, ids=None)
     if not isinstance(expanded, Truth):

@@ -26,11 +26,15 @@ def from_named(table: Any, options: ReadOptions, source: str) -> Annotations:
 
         table = as_table(table)
     is_record_array = isinstance(table, np.ndarray)
-    names = table.column_names if is_arrow else list(table.dtype.names if is_record_array else table)
+    names = (
+        table.column_names if is_arrow else list(table.dtype.names if is_record_array else table)
+    )
     with located(source):
         if options.columns is None and names == list(range(len(names))):
             options = options._replace(columns=naming.TUPLE_ORDER[: len(names)])
-        roles = naming.needed_roles(naming.find_roles(names, options.columns), names, options.scored)
+        roles = naming.needed_roles(
+            naming.find_roles(names, options.columns), names, options.scored
+        )
         columns = {role: table[name] for role, name in roles.items()}
         if is_arrow:
             columns = {role: column_of(column, roles[role]) for role, column in columns.items()}
@@ -48,14 +52,21 @@ def from_rows(rows: Any, options: ReadOptions, source: str) -> Annotations:
         elif len(widths := set(map(len, rows))) > 1:
             odd = next(n for n, row in enumerate(rows) if len(row) != len(rows[0]))
             raise InputError(f"record {odd}: the rows differ in length: {sorted(widths)}")
-        order = options.columns or (naming.COCO_ORDER if is_matrix and _is_plainly_coco(rows) else None)
+        order = options.columns or (
+            naming.COCO_ORDER if is_matrix and _is_plainly_coco(rows) else None
+        )
         if order is None:
             sample = rows[:: len(rows) // SAMPLED_ROWS + 1]
             usual = naming.COCO_ORDER if is_matrix and options.scored else naming.TUPLE_ORDER
             order = naming.positional_roles(
                 sample.tolist() if is_matrix else sample, options.scored, usual
             )
-    if is_matrix and options.scored and tuple(order) == naming.COCO_ORDER and rows.dtype.kind == "f":
+    if (
+        is_matrix
+        and options.scored
+        and tuple(order) == naming.COCO_ORDER
+        and rows.dtype.kind == "f"
+    ):
         box_format, threads = options.box_format or "xywh", options.threads
         read = Predictions.from_array(rows, box_format=box_format, source=source, threads=threads)
         return read.replaced(normalized=True) if options.normalized else read
@@ -77,7 +88,9 @@ def _is_plainly_coco(rows: Array) -> bool:
     """A class above 1 is no score. This spares most arrays a longer look."""
     if rows.shape[1:] != (7,) or rows.dtype.kind != "f":
         return False
-    return any(0 <= score <= 1 < label and label.is_integer() for score, label in rows[:8, 5:].tolist())
+    return any(
+        0 <= score <= 1 < label and label.is_integer() for score, label in rows[:8, 5:].tolist()
+    )
 
 
 def _stacked(columns: Mapping[str, Any], parts: Sequence[str], names: Mapping[str, Any]) -> Floats:
@@ -140,7 +153,9 @@ def from_roles(
             for role, field in (("score", "scores"), ("area", "areas"))
             if role in columns
         }
-        numbers |= {r: _flag_column(columns[r], names[r]) for r in naming.FLAG_ROLES if r in columns}
+        numbers |= {
+            r: _flag_column(columns[r], names[r]) for r in naming.FLAG_ROLES if r in columns
+        }
         listed = kept = None
         if not np.isfinite(boxes).all() or not np.isfinite(numbers.get("scores", 0)).all():
             empty = np.isnan(boxes).all(axis=1) & _is_blank(columns[class_role])
@@ -158,7 +173,10 @@ def from_roles(
 
         image_keys, class_keys = keys(image_role, listed), keys(class_role, kept)
         if not typed_ids:
-            image_keys, class_keys = numbers_if_all(image_keys, exact=True), numbers_if_all(class_keys)
+            image_keys, class_keys = (
+                numbers_if_all(image_keys, exact=True),
+                numbers_if_all(class_keys),
+            )
         file_names = keys("file_name", listed) if "file_name" in columns else None
         images = _images(image_keys, file_names, _image_sizes(columns, boxes, listed))
         classes = None
@@ -204,4 +222,6 @@ def _image_sizes(columns: Mapping[str, Any], boxes: Floats, rows: Array | None) 
 
 def _images(keys: Keys, file_names: Keys | None, sizes: Floats | None) -> Images:
     names = None if file_names is None else _first_of_each(keys, file_names)
-    return Images(keys.values, None if sizes is None else sizes[_first_rows(keys)], names, listed=False)
+    return Images(
+        keys.values, None if sizes is None else sizes[_first_rows(keys)], names, listed=False
+    )

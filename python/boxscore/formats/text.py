@@ -90,7 +90,9 @@ def read_per_image(
     columns = {"difficult": rows.difficult}
     if options.scored:
         with located(source):
-            last = _score_is_last(table, normalized, options, bool(classes or options.likely_format))
+            last = _score_is_last(
+                table, normalized, options, bool(classes or options.likely_format)
+            )
         is_yolo = is_yolo and last
         columns = {"scores": table[:, 4 if last else 0]}
         table = table[:, :4] if last else table[:, 1:]
@@ -114,7 +116,9 @@ def read_per_image(
         source=source,
         **columns,
     )
-    return _without_repeats(built, rows, options.threads) if is_yolo and not options.scored else built
+    return (
+        _without_repeats(built, rows, options.threads) if is_yolo and not options.scored else built
+    )
 
 
 def _require_named(rows: TextRows, labels: Keys, classes: Classes) -> None:

@@ -23,8 +23,17 @@ from boxscore.protocols import Protocol
 from boxscore.truth import ABSENT, FLAGS, INCOMPLETE, NO_ID, PRESENT, Truth
 
 ROWS_AT_ONCE = 100_000
-FLAG_FIELDS = {"crowd": "iscrowd", "ignore": "ignore", "difficult": "difficult", "group_of": "is_group_of"}
-LABEL_FIELDS = {ABSENT: "neg_category_ids", PRESENT: "pos_category_ids", INCOMPLETE: "not_exhaustive_category_ids"}
+FLAG_FIELDS = {
+    "crowd": "iscrowd",
+    "ignore": "ignore",
+    "difficult": "difficult",
+    "group_of": "is_group_of",
+}
+LABEL_FIELDS = {
+    ABSENT: "neg_category_ids",
+    PRESENT: "pos_category_ids",
+    INCOMPLETE: "not_exhaustive_category_ids",
+}
 
 
 def write(annotations: Truth | Predictions, path: PathLike, *, truth: Truth | None = None) -> None:
@@ -54,7 +63,9 @@ def _paired(predictions: Predictions, truth: Truth) -> Predictions:
         unknown = [key not in truth.images.positions for key in image_keys.values]
         raise unknown_images(image_keys, unknown, truth.images, truth.source)
     class_keys = predictions.class_keys.renamed(classes.ids[at] for at in class_meanings.tolist())
-    return predictions.replaced(image_keys=image_keys, class_keys=class_keys, images=images, classes=classes)
+    return predictions.replaced(
+        image_keys=image_keys, class_keys=class_keys, images=images, classes=classes
+    )
 
 
 def _numbering(listed: Sequence[Key], used: Sequence[Key]) -> dict[Key, Key]:
@@ -83,7 +94,9 @@ def _write_coco(rows: Annotations, truth: Truth | None, file: IO[bytes]) -> None
         head = {"info": {}, "images": _image_records(truth, image_ids, class_ids)}
         head["categories"] = [
             {**record, "id": class_ids[key], "name": name}
-            for key, name, record in zip(truth.classes.ids, truth.classes.names, truth.classes.records, strict=True)
+            for key, name, record in zip(
+                truth.classes.ids, truth.classes.names, truth.classes.records, strict=True
+            )
         ]
         file.write(json.dumps(plain(head))[:-1].encode() + b', "annotations": ')
     file.write(b"[")
@@ -95,7 +108,11 @@ def _write_coco(rows: Annotations, truth: Truth | None, file: IO[bytes]) -> None
 def _image_records(truth: Truth, image_ids: dict[Key, Key], class_ids: dict[Key, Key]) -> Any:
     images, records = truth.images, {}
     for key, name, sides in zip(images.ids, images.file_names, images.sizes.tolist(), strict=True):
-        known = {side: round(value) for side, value in zip(("width", "height"), sides, strict=True) if value > 0}
+        known = {
+            side: round(value)
+            for side, value in zip(("width", "height"), sides, strict=True)
+            if value > 0
+        }
         lists: Record = {field: [] for field in LABEL_FIELDS.values() if truth.image_labels}
         records[key] = {"id": image_ids[key], "file_name": name, **known, **lists}
     if labels := truth.image_labels:
@@ -107,15 +124,25 @@ def _image_records(truth: Truth, image_ids: dict[Key, Key], class_ids: dict[Key,
 
 
 def _flags(truth: Truth) -> dict[str, Array]:
-    columns = {field: (truth.flags & FLAGS[name] != 0).astype(np.int8) for name, field in FLAG_FIELDS.items()}
-    return {field: column for field, column in columns.items() if field == "iscrowd" or column.any()}
+    columns = {
+        field: (truth.flags & FLAGS[name] != 0).astype(np.int8)
+        for name, field in FLAG_FIELDS.items()
+    }
+    return {
+        field: column for field, column in columns.items() if field == "iscrowd" or column.any()
+    }
 
 
 def _in_parts(rows: Annotations) -> Iterator[list[Record]]:
     columns = {}
     if isinstance(rows, Truth):
-        keeps_ids = rows.ids is not None and NO_ID not in rows.ids and len(np.unique(rows.ids)) == len(rows)
-        columns = {"id": np.asarray(rows.ids) if keeps_ids else np.arange(1, len(rows) + 1), **_flags(rows)}
+        keeps_ids = (
+            rows.ids is not None and NO_ID not in rows.ids and len(np.unique(rows.ids)) == len(rows)
+        )
+        columns = {
+            "id": np.asarray(rows.ids) if keeps_ids else np.arange(1, len(rows) + 1),
+            **_flags(rows),
+        }
         if rows.shapes.keypoints is not None:
             columns["num_keypoints"] = (rows.shapes.keypoints[:, 2::3] > 0).sum(axis=1)
     for first in range(0, len(rows), ROWS_AT_ONCE):
@@ -134,19 +161,33 @@ def _write_parquet(rows: Annotations, file: IO[bytes]) -> None:
 
     if rows.boxless:
         raise InputError(f"{rows.source}: a table holds boxes, which are missing; write .json")
-    if rows.shapes.masks or rows.shapes.keypoints is not None or getattr(rows, "image_labels", None):
-        warn([f"{rows.source}: a table leaves out masks, keypoints and verified labels; .json keeps them"])
+    if (
+        rows.shapes.masks
+        or rows.shapes.keypoints is not None
+        or getattr(rows, "image_labels", None)
+    ):
+        warn(
+            [
+                f"{rows.source}: a table leaves out masks, keypoints and verified labels; .json keeps them"
+            ]
+        )
     images = (rows.images or Images([])).extended(rows.image_keys.values if not rows.images else ())
     classes = (rows.classes or Classes([])).extended(rows.class_keys.values)
     places = Coded.among(rows.image_keys, images.positions).at()
     if NONE in places:  # orphans, which are not evaluated
         rows, places = rows.take(np.flatnonzero(places != NONE)), places[places != NONE]
-    empty = np.flatnonzero(np.bincount(places, minlength=len(images)) == 0) if isinstance(rows, Truth) else places[:0]
+    empty = (
+        np.flatnonzero(np.bincount(places, minlength=len(images)) == 0)
+        if isinstance(rows, Truth)
+        else places[:0]
+    )
     places, labels = np.append(places, empty), Coded.among(rows.class_keys, classes.positions).at()
 
     def keys(values: Any, at: Array) -> Any:
         is_plain = all(isinstance(key, int) and abs(key) < 2**63 for key in values)
-        return pa.array(values if is_plain else list(map(str, values)), pa.int64() if is_plain else pa.string()).take(at)
+        return pa.array(
+            values if is_plain else list(map(str, values)), pa.int64() if is_plain else pa.string()
+        ).take(at)
 
     columns = {"image_id": keys(images.ids, places), "label": keys(classes.ids, labels)}
     if images.has_names:
@@ -161,6 +202,12 @@ def _write_parquet(rows: Annotations, file: IO[bytes]) -> None:
         columns["score"] = rows.scores
     elif isinstance(rows, Truth):
         columns |= _flags(rows) | ({} if rows.shapes.areas is None else {"area": rows.shapes.areas})
-    arrays = {name: pa.array(column) if isinstance(column, np.ndarray) else column for name, column in columns.items()}
-    padded = {name: pa.concat_arrays([a, pa.nulls(len(places) - len(a), a.type)]) for name, a in arrays.items()}
+    arrays = {
+        name: pa.array(column) if isinstance(column, np.ndarray) else column
+        for name, column in columns.items()
+    }
+    padded = {
+        name: pa.concat_arrays([a, pa.nulls(len(places) - len(a), a.type)])
+        for name, a in arrays.items()
+    }
     pyarrow.parquet.write_table(pa.table(padded), file)

@@ -88,7 +88,9 @@ def read_voc(paths: list[str], options: ReadOptions, source: str) -> Annotations
     if len(keys.values) < len(ids):
         raise InputError(f"{source}: several files have the same name")
     images = Images(ids, _sizes(files.texts[1:]), names)
-    return options.build("voc", images, image_ids=Keys(objects.parents, ids), source=source, **columns)
+    return options.build(
+        "voc", images, image_ids=Keys(objects.parents, ids), source=source, **columns
+    )
 
 
 def _sizes(sides: list[Keys]) -> Floats:
@@ -135,7 +137,9 @@ def read_cvat(paths: list[str], options: ReadOptions, source: str) -> Annotation
     if "" in names or len(set(names)) < len(names):
         raise InputError(f"{source}: each <image> needs a name of its own")
     if (turned := np.nan_to_num(boxes.numbers[:, 6]) % 180 != 0).any():
-        raise InputError(f"{where[boxes.parents[turned.argmax()]]}: rotation: boxes must be upright")
+        raise InputError(
+            f"{where[boxes.parents[turned.argmax()]]}: rotation: boxes must be upright"
+        )
     if len(polygons.parents):
         with located(source):
             boxes = _with_polygons(boxes, polygons)

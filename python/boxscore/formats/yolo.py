@@ -157,7 +157,9 @@ def read_folder(
         return read_per_image(labels, options, source, classes=classes)
     paths = []
     if listing is not None:  # a glob chooses only some of the images
-        paths = list_images(folder, listing) or list_images(_swap_folder(folder, "labels", "images"))
+        paths = list_images(folder, listing) or list_images(
+            _swap_folder(folder, "labels", "images")
+        )
     classes, has_keypoints = None, False
     for place in (folder, *folder.parents[: 2 if "labels" in folder.parts[-2:] else 1]):
         for name in (*SETTINGS_FILES, *NAME_FILES):

@@ -35,7 +35,11 @@ def _cjk_font() -> list[str]:
 
 def as_text() -> dict[str, Any]:
     """The properties that keep a user's text from being read as mathematics, and give it glyphs."""
-    return {"parse_math": False, "usetex": False, "fontfamily": [*rcParams["font.family"], *_cjk_font()]}
+    return {
+        "parse_math": False,
+        "usetex": False,
+        "fontfamily": [*rcParams["font.family"], *_cjk_font()],
+    }
 
 
 def short(name: str) -> str:

@@ -25,7 +25,9 @@ def thinned(curve: Curve, most: int = MOST_POINTS) -> Array:
         return np.arange(count)
     by_recall = curve.tp.searchsorted(np.linspace(0, curve.tp[-1], most).astype(curve.tp.dtype))
     by_score = curve.last_kept(np.linspace(curve.thresholds[-1], curve.thresholds[0], most))
-    return np.unique(np.r_[by_recall, by_score, np.geomspace(1, count, most).round().astype(int) - 1])
+    return np.unique(
+        np.r_[by_recall, by_score, np.geomspace(1, count, most).round().astype(int) - 1]
+    )
 
 
 def _steps(curve: Curve, shown: Array) -> Array:
@@ -36,12 +38,20 @@ def _steps(curve: Curve, shown: Array) -> Array:
 
 
 def plot_curves(
-    curves: Mapping[str, Curve], ax: Any = None, points: Sequence[OperatingPoint] = (), interpolated: bool = True
+    curves: Mapping[str, Curve],
+    ax: Any = None,
+    points: Sequence[OperatingPoint] = (),
+    interpolated: bool = True,
 ) -> Any:
     ax, handles, labels = axes(ax, 5.2, 5.2), [], []
     for name, curve in curves.items():
         shown = thinned(curve)
-        (raw,) = ax.plot(curve.recall[shown], curve.precision[shown], clip_on=False, marker="." * (len(shown) == 1))
+        (raw,) = ax.plot(
+            curve.recall[shown],
+            curve.precision[shown],
+            clip_on=False,
+            marker="." * (len(shown) == 1),
+        )
         handles.append(raw)
         labels.append(f"{short(name)}: AP {curve.ap:.3f}")
         if interpolated:
@@ -52,11 +62,23 @@ def plot_curves(
             ax.plot(point.recall, point.precision, "o", color="black", clip_on=False)
             is_right, is_top = point.recall > 0.7, point.precision > 0.92
             offset = (-7 if is_right else 7, -13 if is_right or is_top else 5)
-            place = {"xytext": offset, "textcoords": "offset points", "ha": "right" if is_right else "left"}
-            ax.annotate(f"threshold {point.threshold_text}", (point.recall, point.precision), fontsize="small", **place)
+            place = {
+                "xytext": offset,
+                "textcoords": "offset points",
+                "ha": "right" if is_right else "left",
+            }
+            ax.annotate(
+                f"threshold {point.threshold_text}",
+                (point.recall, point.precision),
+                fontsize="small",
+                **place,
+            )
     unit_square(ax, "Recall", "Precision")
-    set_title(ax, printable(curve.rules) + ("\nraw (thin) and interpolated" if interpolated else ""))
-    add_legend(ax, handles, labels, loc="best")
+    set_title(
+        ax, printable(curve.rules) + ("\nraw (thin) and interpolated" if interpolated else "")
+    )
+    is_high = max(np.nan_to_num(curve.ap) for curve in curves.values()) > 0.45
+    add_legend(ax, handles, labels, loc="lower left" if is_high else "upper right")
     return ax
 
 
@@ -74,15 +96,28 @@ def plot_classes(result: Result, ax: Any, iou: float | None) -> Any:
     handles = [ax.plot(*corners.T, linewidth=1.2, clip_on=False)[0] for _, _, corners in named]
     labels = [f"{short(name)}: AP {ap:.3f}" for ap, name, _ in named]
     if rest:
-        style = {"colors": "#8a929b", "linewidths": 0.5, "alpha": max(0.05, min(0.5, 20 / len(rest))), "zorder": 1}
+        style = {
+            "colors": "#8a929b",
+            "linewidths": 0.5,
+            "alpha": max(0.05, min(0.5, 20 / len(rest))),
+            "zorder": 1,
+        }
         ax.add_collection(LineCollection([corners for _, _, corners in rest], **style))
         handles += ax.plot([], [], color="#8a929b", linewidth=0.5)
         labels.append(f"{len(rest):,} other classes")
     pooled = result.curve(iou=iou)
-    handles += ax.plot(*_steps(pooled, thinned(pooled)).T, color="black", linewidth=2.2, clip_on=False)
+    handles += ax.plot(
+        *_steps(pooled, thinned(pooled)).T, color="black", linewidth=2.2, clip_on=False
+    )
     unit_square(ax, "Recall", "Precision")
     set_title(ax, printable(pooled.rules))
-    add_legend(ax, handles, [*labels, f"pooled: AP {pooled.ap:.3f}"], loc="upper left", bbox_to_anchor=(1.02, 1))
+    add_legend(
+        ax,
+        handles,
+        [*labels, f"pooled: AP {pooled.ap:.3f}"],
+        loc="upper left",
+        bbox_to_anchor=(1.02, 1),
+    )
     return ax
 
 
@@ -99,7 +134,10 @@ def _against_threshold(curve: Curve, ax: Any, what: str) -> Any:
 def plot_thresholds(curve: Curve, ax: Any = None) -> Any:
     ax, shown, best = _against_threshold(curve, ax, ""), thinned(curve), curve.best_f()
     series = {"Precision": curve.precision, "Recall": curve.recall, "F1": curve.f_scores()}
-    handles = [ax.step(curve.thresholds[shown], values[shown], where="post", clip_on=False)[0] for values in series.values()]
+    handles = [
+        ax.step(curve.thresholds[shown], values[shown], where="post", clip_on=False)[0]
+        for values in series.values()
+    ]
     labels = list(series)
     if best.tp:
         handles += ax.plot(best.threshold, best.f1, "o", color="black", clip_on=False)
@@ -113,11 +151,16 @@ def plot_cost(curve: Curve, miss: Any, false_alarm: Any, ax: Any = None) -> Any:
     ax, shown = _against_threshold(curve, ax, "Cost per image"), thinned(curve)
     best = curve.min_cost(miss, false_alarm)
     costs, least = curve.costs(miss, false_alarm) / best.images, (best.cost or 0) / best.images
-    handles = [*ax.step(curve.thresholds[shown], costs[shown], where="post"), ax.axhline(costs[-1], color="gray", linestyle="--")]
+    handles = [
+        *ax.step(curve.thresholds[shown], costs[shown], where="post"),
+        ax.axhline(costs[-1], color="gray", linestyle="--"),
+    ]
     labels = ["Cost", "Keeping nothing"]
     if best.tp + best.fp:
         handles += ax.plot(best.threshold, least, "o", color="black", clip_on=False)
         labels.append(f"{least:,.3g} at {best.threshold_text}")
-    ax.set_ylim(0, min(1.05 * costs.max(), 2.5 * costs[-1]) or 1)  # low thresholds would dwarf the rest
+    ax.set_ylim(
+        0, min(1.05 * costs.max(), 2.5 * costs[-1]) or 1
+    )  # low thresholds would dwarf the rest
     add_legend(ax, handles, labels, loc="best")
     return ax

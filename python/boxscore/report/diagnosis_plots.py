@@ -38,22 +38,37 @@ def plot_class_ap(result: Result, ax: Any = None) -> Any:
     mean = ax.axvline(result.map, color="black", linestyle="--", linewidth=0.8, zorder=0)
     add_legend(ax, [mean], [f"mean {result.map:.3f}"], loc="lower right")
     ax.set(xlim=(0, 1), xlabel="AP")
-    set_title(ax, f"{result.protocol.iou_text}, {INTERPOLATIONS[result.protocol.interpolation].title}")
+    set_title(
+        ax, f"{result.protocol.iou_text}, {INTERPOLATIONS[result.protocol.interpolation].title}"
+    )
     return ax
 
 
 def plot_errors(errors: "Errors", ax: Any = None) -> Any:
     ax, costs = axes(ax, 6, 3), np.nan_to_num(list(errors.cost.values()))
-    _bars(ax, list(errors.cost), costs, [f"{cost:.3f} ({errors.counts[kind]:,})" for kind, cost in errors.cost.items()])
+    _bars(
+        ax,
+        list(errors.cost),
+        costs,
+        [f"{cost:.3f} ({errors.counts[kind]:,})" for kind, cost in errors.cost.items()],
+    )
     ax.set(xlim=(0, 1.4 * costs.max() or 1), xlabel="AP gained by fixing them (and their number)")
     set_title(ax, f"AP {errors.ap:.3f}, {errors.rules}")
     return ax
 
 
 def plot_confusion(confusion: "Confusion", ax: Any, most: int) -> Any:
-    true, predicted, counts, size = confusion.true, confusion.predicted, confusion.counts, len(confusion.names)
+    true, predicted, counts, size = (
+        confusion.true,
+        confusion.predicted,
+        confusion.counts,
+        len(confusion.names),
+    )
     mixed = counts * ((true != predicted) & (np.maximum(true, predicted) < size - 1))
-    totals, involved = np.bincount(true, counts, size), np.bincount(np.r_[true, predicted], np.r_[mixed, mixed], size)
+    totals, involved = (
+        np.bincount(true, counts, size),
+        np.bincount(np.r_[true, predicted], np.r_[mixed, mixed], size),
+    )
     shown = np.append(np.sort(np.lexsort((-totals[:-1], -involved[:-1]))[:most]), size - 1)
     places = np.full(size, len(shown))
     places[shown] = np.arange(len(shown))
@@ -67,9 +82,29 @@ def plot_confusion(confusion: "Confusion", ax: Any, most: int) -> Any:
     ax.imshow(np.sqrt(shares), cmap="Blues", vmin=0, vmax=1)
     for row, column in np.argwhere(matrix):
         count, color = matrix[row, column], "white" if shares[row, column] > 0.35 else "black"
-        text = f"{count / 1000:.0f}k" if count >= (1000 if len(shown) > 10 else 100_000) else str(count)
-        ax.text(column, row, text, ha="center", va="center", color=color, fontsize=6.5 if len(shown) > 10 else 9)
-    ax.set_xticks(range(len(shown)), names, rotation=45, ha="right", rotation_mode="anchor", fontsize="small", **as_text())
+        text = (
+            f"{count / 1000:.0f}k"
+            if count >= (1000 if len(shown) > 10 else 100_000)
+            else str(count)
+        )
+        ax.text(
+            column,
+            row,
+            text,
+            ha="center",
+            va="center",
+            color=color,
+            fontsize=6.5 if len(shown) > 10 else 9,
+        )
+    ax.set_xticks(
+        range(len(shown)),
+        names,
+        rotation=45,
+        ha="right",
+        rotation_mode="anchor",
+        fontsize="small",
+        **as_text(),
+    )
     ax.set_yticks(range(len(shown)), names, fontsize="small", **as_text())
     ax.set(xlabel="Predicted", ylabel="True")
     chosen = f"\nthe {most} most confused of {size - 1:,} classes" if size - 1 > most else ""
@@ -83,12 +118,16 @@ def plot_reliability(calibration: "Calibration", ax: Any = None) -> Any:
     handles = [
         *ax.plot(table["score"], table["precision"], "o-", clip_on=False),
         *ax.plot([0, 1], [0, 1], "--", color="gray", linewidth=0.8),
-        ax.bar(table["from"], shares, 0.96 * (table["to"] - table["from"]), align="edge", color=FAINT),
+        ax.bar(
+            table["from"], shares, 0.96 * (table["to"] - table["from"]), align="edge", color=FAINT
+        ),
     ]
     unit_square(ax, "Score", "Precision")
     set_title(ax, short(calibration.name) + f", {calibration.rules}")
     labels = [f"ECE {calibration.ece:.3f}", "Calibrated", "Share of predictions"]
-    add_legend(ax, handles[: 3 if len(table) else 2], labels[: 3 if len(table) else 2], loc="upper center")
+    add_legend(
+        ax, handles[: 3 if len(table) else 2], labels[: 3 if len(table) else 2], loc="upper center"
+    )
     return ax
 
 

@@ -82,28 +82,51 @@ def _boxes(result: Result, position: int, lane: int, threshold: float) -> Iterat
     predictions, objects = outcomes.places(np.array([stored]))
     kept = predictions[outcomes.scores[predictions] >= threshold]
     hits, alarms = (kept[result.verdicts(lane)[kept] == v] for v in (TRUE_POSITIVE, FALSE_POSITIVE))
-    unfound = outcomes.counted_objects()[objects] & ~np.isin(objects, outcomes.hit_objects(lane)[hits])
+    unfound = outcomes.counted_objects()[objects] & ~np.isin(
+        objects, outcomes.hit_objects(lane)[hits]
+    )
     for kind, places in (("hit", hits), ("miss", objects[unfound]), ("alarm", alarms)):
         places = places[:MOST_BOXES]
         if kind == "miss":
-            shapes, labels, scores = evidence.objects.take(evidence.rows_of_objects(places)), outcomes.object_labels, None
+            shapes, labels, scores = (
+                evidence.objects.take(evidence.rows_of_objects(places)),
+                outcomes.object_labels,
+                None,
+            )
         else:
-            shapes, labels, scores = evidence.predictions.take(evidence.prediction_rows(places)), outcomes.labels, outcomes.scores
-        for place, box in zip(places, shapes.in_format("xywh").clip(-1e9, 1e9).round(1).tolist(), strict=True):
+            shapes, labels, scores = (
+                evidence.predictions.take(evidence.prediction_rows(places)),
+                outcomes.labels,
+                outcomes.scores,
+            )
+        for place, box in zip(
+            places, shapes.in_format("xywh").clip(-1e9, 1e9).round(1).tolist(), strict=True
+        ):
             score = "" if scores is None else f" {scores[place]:.2f}"
             yield {"kind": kind, "box": box, "label": result.classes.name_of(labels[place]) + score}
 
 
-def worst_pictures(result: Result, worst: Table, folder: PathLike, iou: float | None, threshold: float) -> list[dict[str, Any]]:
-    find, pictures = _finder(folder), []
+def worst_pictures(
+    result: Result, worst: Table, count: int, folder: PathLike, iou: float | None, threshold: float
+) -> list[dict[str, Any]]:
+    """The first rows whose images are in the folder."""
+    find = _finder(folder)
+    pictures: list[dict[str, Any]] = []
     for row in worst:
+        if len(pictures) == count:
+            break
         if path := find(row["file_name"]):
             position, shown = result.images.positions[row["image_id"]], measure_image(path)
             stated = result.images.sizes[position]
             boxes = list(_boxes(result, position, result.threshold_number(iou), threshold))
             size = shown if np.isnan(stated).any() else stated.tolist()
-            pictures.append({**row, "url": _thumbnail(path), "size": size, "shown": shown, "boxes": boxes})
-    if len(pictures) < len(worst):
-        absent = next(name for name in worst["file_name"] if not find(name))
-        warn([f"{os.fspath(folder)}: {len(worst) - len(pictures)} of the worst images are not there, such as {absent!r}"])
+            pictures.append(
+                {**row, "url": _thumbnail(path), "size": size, "shown": shown, "boxes": boxes}
+            )
+    if absent := [name for name in worst["file_name"][:count] if not find(name)]:
+        warn(
+            [
+                f"{os.fspath(folder)}: {len(absent)} of the worst images are not there, such as {absent[0]!r}"
+            ]
+        )
     return pictures

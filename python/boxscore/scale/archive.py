@@ -16,7 +16,15 @@ from boxscore.output import PathLike, plain, replacing
 
 VERSION = 1
 HEADER = "boxscore"
-DAMAGE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, MemoryError, RuntimeError)
+DAMAGE = (
+    ValueError,
+    TypeError,
+    LookupError,
+    AttributeError,
+    ArithmeticError,
+    MemoryError,
+    RuntimeError,
+)
 
 
 class Archive:
@@ -26,16 +34,23 @@ class Archive:
     def put(self, prefix: str, **arrays: Array | None) -> None:
         self.arrays |= {prefix + name: array for name, array in arrays.items() if array is not None}
 
-    def get(self, name: str, types: str, shape: tuple[Any, ...] = (None,), below: int | None = None) -> Array:
+    def get(
+        self, name: str, types: str, shape: tuple[Any, ...] = (None,), below: int | None = None
+    ) -> Array:
         """Checked, since the core trusts what it is given. None is a side of any length."""
         array = self.arrays[name]
-        fits = array.ndim == len(shape) and all(s in (None, n) for s, n in zip(shape, array.shape, strict=True))
+        fits = array.ndim == len(shape) and all(
+            s in (None, n) for s, n in zip(shape, array.shape, strict=True)
+        )
         require(fits and array.dtype.str in types.split(), name)
         require(below is None or not array.size or array.max() < below, name)
         return np.ascontiguousarray(array)
 
     def save(self, path: PathLike) -> None:
-        text = json.dumps({"version": VERSION, **self.header}, default=lambda v: plain(v) if hasattr(v, "tolist") else str(v))
+        text = json.dumps(
+            {"version": VERSION, **self.header},
+            default=lambda v: plain(v) if hasattr(v, "tolist") else str(v),
+        )
         arrays: dict[str, Any] = {HEADER: np.frombuffer(text.encode(), np.uint8), **self.arrays}
         with replacing(path) as file:
             np.savez(file, **arrays)

@@ -25,7 +25,9 @@ class _Side:
     """Columns with the fields and types of a first record."""
 
     def __init__(self, first: Mapping[str, Array], names: Sequence[str]) -> None:
-        self.columns = {n: np.empty((MOST_ROWS, *first[n].shape[1:]), first[n].dtype) for n in names}
+        self.columns = {
+            n: np.empty((MOST_ROWS, *first[n].shape[1:]), first[n].dtype) for n in names
+        }
         self.counts: list[int] = []
         self.size = 0
 
@@ -37,7 +39,11 @@ class _Side:
 
 def _fields(records: Sequence[Mapping[str, Any]], scored: bool) -> list[str]:
     present = () if scored else set().union(*records)
-    return ["labels", "boxes", *(["scores"] if scored else filter(present.__contains__, OBJECT_FIELDS))]
+    return [
+        "labels",
+        "boxes",
+        *(["scores"] if scored else filter(present.__contains__, OBJECT_FIELDS)),
+    ]
 
 
 def _is_plain(record: Mapping[str, Any], names: Sequence[str]) -> bool:
@@ -46,7 +52,11 @@ def _is_plain(record: Mapping[str, Any], names: Sequence[str]) -> bool:
         return False
     rows = record["labels"].shape
     shapes = [(*rows, 4) if name == "boxes" else rows for name in names]
-    return len(rows) == 1 and record["labels"].dtype.kind == "i" and shapes == list(map(np.shape, arrays))  # type: ignore[arg-type]
+    return (
+        len(rows) == 1
+        and record["labels"].dtype.kind == "i"
+        and shapes == list(map(np.shape, arrays))
+    )  # type: ignore[arg-type]
 
 
 class Backlog:
@@ -58,15 +68,24 @@ class Backlog:
 
     def add_records(self, *sides: Sequence[Mapping[str, Any]]) -> bool:
         """The predictions and the targets, each a list of dicts. False if they cannot wait."""
-        fields = [_fields(records, scored) for records, scored in zip(sides, (True, False), strict=True)]
+        fields = [
+            _fields(records, scored) for records, scored in zip(sides, (True, False), strict=True)
+        ]
         if not self.image_ids:
-            firsts = [max(records, key=lambda r: getattr(r.get("labels"), "nbytes", 0)) for records in sides]
+            firsts = [
+                max(records, key=lambda r: getattr(r.get("labels"), "nbytes", 0))
+                for records in sides
+            ]
             if not all(map(_is_plain, firsts, fields)):
                 return False
             self._sides = list(map(_Side, firsts, fields))
         added = []
         for side, records, names in zip(self._sides, sides, fields, strict=True):
-            counts = _core.copy_records(list(records), side.columns, side.size) if names == list(side.columns) else None
+            counts = (
+                _core.copy_records(list(records), side.columns, side.size)
+                if names == list(side.columns)
+                else None
+            )
             if counts is None:
                 return False
             labels = side.columns["labels"][side.size : side.size + sum(counts)]
@@ -83,11 +102,19 @@ class Backlog:
 
     def add_rows(self, rows: Predictions, truth: Truth) -> bool:
         """Predictions with the ids of a loaded truth. False if they cannot wait."""
-        if rows.format != "columns" or rows.normalized or rows.boxless or rows.classes or rows.shapes.masks:
+        if (
+            rows.format != "columns"
+            or rows.normalized
+            or rows.boxless
+            or rows.classes
+            or rows.shapes.masks
+        ):
             return False
         labels = look_up(rows.class_keys.values, truth.classes.positions)
         images = look_up(rows.image_keys.values, truth.images.positions)
-        if max(labels.max(initial=0), images.max(initial=0)) == NONE or (rows.images and rows.images.has_names):
+        if max(labels.max(initial=0), images.max(initial=0)) == NONE or (
+            rows.images and rows.images.has_names
+        ):
             return False
         places = np.arange(len(self.image_ids), len(self.image_ids) + len(images), dtype=INDEX)
         given = {
@@ -111,4 +138,6 @@ class Backlog:
         columns = self._sides[0].joined().columns
         columns["labels"] = Keys(columns["labels"], truth.classes.ids)
         columns["image_ids"] = Keys(columns["image_ids"], list(self.image_ids))
-        return Predictions(**columns, box_format=self._box_format, threads=threads).replaced(numbering_is_given=True)
+        return Predictions(**columns, box_format=self._box_format, threads=threads).replaced(
+            numbering_is_given=True
+        )

@@ -21,7 +21,13 @@ from boxscore.engine.scene import (
     without_dropped,
 )
 from boxscore.errors import InputError, located
-from boxscore.formats.batches import OBJECT_FIELDS, Joined, checked_classes, image_ids_of, join_records
+from boxscore.formats.batches import (
+    OBJECT_FIELDS,
+    Joined,
+    checked_classes,
+    image_ids_of,
+    join_records,
+)
 from boxscore.keys import Key, Keys, all_among, as_keys, look_up, positions_of
 from boxscore.pairing import pair
 from boxscore.predictions import Predictions
@@ -43,19 +49,30 @@ def with_classes(classes: Classes, keys: Sequence[Key]) -> Classes:
     new = [key for key in dict.fromkeys(keys) if key not in classes.positions]
     if not new:
         return classes
-    return Classes([*classes.ids, *new], [*classes.records, *[{}] * len(new)], listed=classes.listed, keep_order=True)
+    return Classes(
+        [*classes.ids, *new],
+        [*classes.records, *[{}] * len(new)],
+        listed=classes.listed,
+        keep_order=True,
+    )
 
 
 def ids_of(predictions: Any, targets: Any) -> list[Key] | None:
     """The ids that either side gives its images."""
     for name, side in (("predictions", predictions), ("targets", targets)):
-        if not isinstance(side, (list, tuple)) or not all(issubclass(kind, Mapping) for kind in set(map(type, side))):
+        if not isinstance(side, (list, tuple)) or not all(
+            issubclass(kind, Mapping) for kind in set(map(type, side))
+        ):
             raise InputError(f"{name}: expected a list with a dict for each image")
     if len(predictions) != len(targets):
-        raise InputError(f"there are predictions for {len(predictions)} images, but targets for {len(targets)}")
+        raise InputError(
+            f"there are predictions for {len(predictions)} images, but targets for {len(targets)}"
+        )
     found, wanted = image_ids_of(predictions), image_ids_of(targets)
     if found and wanted and found != wanted:
-        raise InputError(f"image_id: the predictions have {found[:5]}, but the targets {wanted[:5]}")
+        raise InputError(
+            f"image_id: the predictions have {found[:5]}, but the targets {wanted[:5]}"
+        )
     return wanted or found
 
 
@@ -64,7 +81,10 @@ def on_host(records: Any) -> Any:
     if not records or not getattr(records[0].get("labels"), "is_cpu", False):
         return records
     fields = ("labels", "boxes", "scores", *OBJECT_FIELDS)
-    return [{n: to_numpy(r[n], n) if hasattr(r[n], "detach") else r[n] for n in fields if n in r} for r in records]
+    return [
+        {n: to_numpy(r[n], n) if hasattr(r[n], "detach") else r[n] for n in fields if n in r}
+        for r in records
+    ]
 
 
 def join_sides(predictions: Any, targets: Any, protocol: Protocol, threads: int) -> list[Joined]:
@@ -79,7 +99,12 @@ def join_sides(predictions: Any, targets: Any, protocol: Protocol, threads: int)
 
 
 def from_sides(
-    sides: list[Joined], ids: list[Key], classes: Classes, box_format: str, protocol: Protocol, threads: int
+    sides: list[Joined],
+    ids: list[Key],
+    classes: Classes,
+    box_format: str,
+    protocol: Protocol,
+    threads: int,
 ) -> Batch:
     places = list(range(len(ids)))
 
@@ -87,7 +112,14 @@ def from_sides(
         source, (counts, columns) = "predictions" if scored else "targets", joined
         keys = Keys(np.arange(len(ids), dtype=INDEX).repeat(counts), places)  # type: ignore[arg-type]
         kind: Any = Predictions if scored else Truth
-        rows = kind(image_ids=keys, box_format=box_format, source=source, threads=threads, **columns, **options)
+        rows = kind(
+            image_ids=keys,
+            box_format=box_format,
+            source=source,
+            threads=threads,
+            **columns,
+            **options,
+        )
         return rows, Groups.from_starts(starts_of(counts))
 
     found, found_groups = side(sides[0], True)
@@ -98,9 +130,15 @@ def from_sides(
     shapes = object_shapes(truth, protocol, lambda: np.full((len(truth), 2), np.nan), threads)
     roles = roles_of(truth.flags, shapes, protocol)
     labels = without_dropped(Coded.among(truth.class_keys, classes.positions), roles)
-    notes = truth.image_labels and Notes.of(truth.image_labels, positions_of(places), classes.positions, threads)
-    found_shapes = prediction_shapes(found, protocol, lambda: np.full((len(found), 2), np.nan), threads)
-    rows = Rows(found_groups, Coded.among(found.class_keys, classes.positions), found.scores, found_shapes)
+    notes = truth.image_labels and Notes.of(
+        truth.image_labels, positions_of(places), classes.positions, threads
+    )
+    found_shapes = prediction_shapes(
+        found, protocol, lambda: np.full((len(found), 2), np.nan), threads
+    )
+    rows = Rows(
+        found_groups, Coded.among(found.class_keys, classes.positions), found.scores, found_shapes
+    )
     objects = Objects(groups, labels, len(classes), shapes, roles, notes)
     return Batch(Scene(rows, objects, ids, classes, found.source), truth)
 
@@ -114,14 +152,18 @@ class LoadedTruth:
             _require_sizes(truth.source, truth.images.sizes)
         self._objects = arrange_objects(truth, truth.images, truth.classes, protocol, threads)
 
-    def batch(self, predictions: Predictions, classes: Classes, threads: int, also: Sequence[Key] = ()) -> Batch:
+    def batch(
+        self, predictions: Predictions, classes: Classes, threads: int, also: Sequence[Key] = ()
+    ) -> Batch:
         """The images that have predictions, and those of `also`."""
         truth = self.truth
         images, paired, image_meanings, class_meanings, _ = pair(truth, predictions)
         class_ids = [paired.ids[at] for at in class_meanings.tolist()]
         if paired is not truth.classes:
             classes = with_classes(classes, class_ids)
-        places, ids = as_keys([*(images.ids[at] for at in image_meanings.tolist()), *also], "image_id")
+        places, ids = as_keys(
+            [*(images.ids[at] for at in image_meanings.tolist()), *also], "image_id"
+        )
         sizes = images.sizes.take(look_up(ids, images.positions), axis=0)
         if predictions.normalized:
             _require_sizes(predictions.source, sizes)
@@ -133,14 +175,18 @@ class LoadedTruth:
     def _of_images(self, positions: Indices, classes: Classes) -> Objects:
         objects = self._objects
         if positions.max(initial=0) == NONE:  # a truth that lists no images may lack some
-            notes = objects.notes and objects.notes._replace(groups=_with_empty(objects.notes.groups))
+            notes = objects.notes and objects.notes._replace(
+                groups=_with_empty(objects.notes.groups)
+            )
             objects = objects._replace(groups=_with_empty(objects.groups), notes=notes)
             positions = np.minimum(positions, len(self.truth.images))
         objects = objects.select(positions)
         if classes is self.truth.classes:
             return objects
         numbers = look_up([*self.truth.classes.ids, None], classes.positions)
-        labels = objects.labels._replace(meanings=numbers.take(objects.labels.meanings, mode="clip"))
+        labels = objects.labels._replace(
+            meanings=numbers.take(objects.labels.meanings, mode="clip")
+        )
         notes = objects.notes and objects.notes._replace(labels=numbers.take(objects.notes.labels))
         return objects._replace(labels=labels, notes=notes, class_count=len(classes))
 

@@ -45,7 +45,10 @@ class Chunk(NamedTuple):
     def survey(self) -> Survey:
         rows = self.predictions
         sample = rows.take(np.arange(min(1, len(rows))))
-        keys = {n: Keys(getattr(rows, n).codes[:1].copy(), getattr(rows, n).values) for n in ("image_keys", "class_keys")}
+        keys = {
+            n: Keys(getattr(rows, n).codes[:1].copy(), getattr(rows, n).values)
+            for n in ("image_keys", "class_keys")
+        }
         class_counts = np.bincount(rows.class_keys.codes, minlength=len(rows.class_keys.values))
         return Survey(sample.replaced(**keys), self.groups.ends - self.groups.begins, class_counts)
 
@@ -64,7 +67,11 @@ def read_chunks(shard: Shard, inputs: Inputs, step: int) -> Iterator[Chunk]:
     except InputError as error:
         if shard.kind in ("coco", "lvis", "jsonl"):  # this reader counts from the file's start
             raise
-        raise InputError(re.sub(r"(?<=: record )\d+", lambda found: str(rows + int(found[0])), str(error), count=1)) from None
+        raise InputError(
+            re.sub(
+                r"(?<=: record )\d+", lambda found: str(rows + int(found[0])), str(error), count=1
+            )
+        ) from None
 
 
 class Spilled:
@@ -82,5 +89,7 @@ class Spilled:
 
     def piece(self, images: Indices) -> Predictions:
         mapped = memoryview(mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ))
-        chunk: Chunk = pickle.loads(self._skeleton, buffers=[mapped[extent] for extent in self._extents])
+        chunk: Chunk = pickle.loads(
+            self._skeleton, buffers=[mapped[extent] for extent in self._extents]
+        )
         return chunk.piece(images.astype(INDEX))

@@ -42,7 +42,13 @@ class Evaluator:
     """
 
     def __init__(
-        self, truth: Any = None, *, box_format: str = "xyxy", keep_boxes: bool = True, classes: Any = None, **options: Any
+        self,
+        truth: Any = None,
+        *,
+        box_format: str = "xyxy",
+        keep_boxes: bool = True,
+        classes: Any = None,
+        **options: Any,
     ) -> None:
         one_of("box_format", box_format, BOX_FORMATS)
         self.settings, self._inputs = split_options(options)
@@ -50,11 +56,18 @@ class Evaluator:
         self._listed = Classes([], listed=False) if classes is None else as_classes(classes)
         self._loaded = None
         if truth is not None:
-            truth = self._inputs._replace(truth_names=classes or self._inputs.truth_names).truth(truth)
-            self.settings, self._listed = fitted(self.settings, truth.images, truth.classes), truth.classes
+            truth = self._inputs._replace(truth_names=classes or self._inputs.truth_names).truth(
+                truth
+            )
+            self.settings, self._listed = (
+                fitted(self.settings, truth.images, truth.classes),
+                truth.classes,
+            )
             self._loaded = batches.LoadedTruth(truth, self.settings.protocol, self._inputs.threads)
         elif self._inputs.normalized:
-            raise InputError("normalized: the size ranges need pixels; give a truth with image sizes")
+            raise InputError(
+                "normalized: the size ranges need pixels; give a truth with image sizes"
+            )
         self.reset()
 
     def reset(self) -> None:
@@ -86,30 +99,55 @@ class Evaluator:
             if targets is None or columns:
                 raise InputError("expected predictions and targets, as this evaluator has no truth")
             given = batches.ids_of(predictions, targets)
-            has_ids, ids = given is not None, given or list(range(len(self), len(self) + len(targets)))
-            if protocol.verified_only or not self._defer(ids, has_ids, Backlog.add_records, *map(batches.on_host, (predictions, targets))):
+            has_ids, ids = (
+                given is not None,
+                given or list(range(len(self), len(self) + len(targets))),
+            )
+            if protocol.verified_only or not self._defer(
+                ids, has_ids, Backlog.add_records, *map(batches.on_host, (predictions, targets))
+            ):
                 self._catch_up()
                 sides = batches.join_sides(predictions, targets, protocol, threads)
-                self._add(batches.from_sides(sides, ids, self._classes, self.box_format, protocol, threads), has_ids)
+                self._add(
+                    batches.from_sides(
+                        sides, ids, self._classes, self.box_format, protocol, threads
+                    ),
+                    has_ids,
+                )
         elif targets is not None:
             raise InputError("targets: this evaluator has a truth already")
-        elif isinstance(predictions, (list, tuple)) and len(predictions) > 1 and self._repeats(predictions):
+        elif (
+            isinstance(predictions, (list, tuple))
+            and len(predictions) > 1
+            and self._repeats(predictions)
+        ):
             together = self.empty_copy()
             for record in predictions:
                 together.update([record])
             self.merge(together)
         else:
             rows = self._read(predictions, columns)
-            if not self._defer(rows.image_keys.values, True, Backlog.add_rows, rows, self._loaded.truth):
+            if not self._defer(
+                rows.image_keys.values, True, Backlog.add_rows, rows, self._loaded.truth
+            ):
                 self._catch_up()
                 self._add(self._loaded.batch(rows, self._classes, threads), True)
 
     def _defer(self, ids: list[Key], has_ids: bool, add: Callable[..., bool], *batch: Any) -> bool:
         """Lets a batch of new images wait, if `add` puts it in the backlog."""
         fresh, waiting = dict.fromkeys(ids), self._backlog
-        is_repeated = any(not fresh.keys().isdisjoint(seen.keys()) for seen in (waiting.image_ids, self._digests))
-        is_unlike = len(self) and has_ids != (waiting.has_ids if waiting.image_ids else bool(self._digests))
-        if is_repeated or is_unlike or not 0 < len(fresh) == len(ids) or self.settings.protocol.geometry != "box":
+        is_repeated = any(
+            not fresh.keys().isdisjoint(seen.keys()) for seen in (waiting.image_ids, self._digests)
+        )
+        is_unlike = len(self) and has_ids != (
+            waiting.has_ids if waiting.image_ids else bool(self._digests)
+        )
+        if (
+            is_repeated
+            or is_unlike
+            or not 0 < len(fresh) == len(ids)
+            or self.settings.protocol.geometry != "box"
+        ):
             return False
         if len(waiting.image_ids) >= MOST_IMAGES or not add(waiting, *batch):
             self._catch_up()
@@ -124,9 +162,18 @@ class Evaluator:
         if not waiting.image_ids:
             return
         if self._loaded is None:
-            batch = batches.from_sides(waiting.sides(), list(waiting.image_ids), self._classes, self.box_format, protocol, threads)
+            batch = batches.from_sides(
+                waiting.sides(),
+                list(waiting.image_ids),
+                self._classes,
+                self.box_format,
+                protocol,
+                threads,
+            )
         else:
-            batch = self._loaded.batch(waiting.rows(self._loaded.truth, threads), self._classes, threads)
+            batch = self._loaded.batch(
+                waiting.rows(self._loaded.truth, threads), self._classes, threads
+            )
         self._add(batch._replace(is_a_copy=True), waiting.has_ids)
         self._backlog = Backlog()
 
@@ -143,10 +190,14 @@ class Evaluator:
     def _read(self, given: Any, columns: dict[str, Any]) -> Predictions:
         inputs = self._inputs
         if columns:
-            given = Predictions(**{"box_format": self.box_format, "threads": inputs.threads, **columns})
+            given = Predictions(
+                **{"box_format": self.box_format, "threads": inputs.threads, **columns}
+            )
         elif isinstance(given, (list, tuple)) and given and is_per_image(given[0]):
             if "image_id" not in given[0]:
-                raise InputError("predictions: image_id: missing, and needed to find the image's truth")
+                raise InputError(
+                    "predictions: image_id: missing, and needed to find the image's truth"
+                )
             inputs = inputs._replace(box_format=self.box_format)
         return inputs.predictions(given)
 
@@ -182,7 +233,9 @@ class Evaluator:
         if self._class_digests[0] is not classes:
             digests = [zlib.crc32(ascii(key).encode()) + 1 for key in classes.ids]
             self._class_digests = classes, np.array(digests, np.uint64)
-        found: list[int] = _core.digest_images(rows, objects, self._class_digests[1], self._inputs.threads).tolist()
+        found: list[int] = _core.digest_images(
+            rows, objects, self._class_digests[1], self._inputs.threads
+        ).tolist()
         return found
 
     def _add(self, batch: batches.Batch, has_ids: bool) -> None:
@@ -191,7 +244,9 @@ class Evaluator:
         digests = self._digests_of(batch) if has_ids else None
         new = self._new_images(batch.scene.image_ids, digests)
         with self._all_or_nothing():
-            part = self._matched(batch, checks=self._findings is None and len(batch.scene.rows.scores) > 0)
+            part = self._matched(
+                batch, checks=self._findings is None and len(batch.scene.rows.scores) > 0
+            )
             self._classes = batch.scene.classes
             self._keep(part, new, digests)
 
@@ -202,13 +257,21 @@ class Evaluator:
         if checks:
             truth, sizes = batch.truth, batch.sizes
             if sizes is None:
-                truth = truth.replaced(images=Images(truth.image_keys.values), classes=scene.classes)
+                truth = truth.replaced(
+                    images=Images(truth.image_keys.values), classes=scene.classes
+                )
                 sizes = truth.images.sizes
-            self._findings = check_scene(truth, scene, outcomes, sizes, protocol, settings.nms is not None, threads)
+            self._findings = check_scene(
+                truth, scene, outcomes, sizes, protocol, settings.nms is not None, threads
+            )
         if not self.keep_boxes:
             return Part(scene.image_ids, outcomes, [])
         evidence = Evidence.of(scene, outcomes).only(protocol.geometry)
-        return Part(scene.image_ids, outcomes, [evidence if batch.is_a_copy and settings.nms is None else evidence.compact()])
+        return Part(
+            scene.image_ids,
+            outcomes,
+            [evidence if batch.is_a_copy and settings.nms is None else evidence.compact()],
+        )
 
     def _keep(self, part: Part, new: dict[Key, int], digests: list[int] | None) -> None:
         if len(new) < len(part.image_ids):
@@ -235,7 +298,12 @@ class Evaluator:
                 if added := [key for key in store.image_ids if key not in images.positions]:
                     images = images.extended(added)
                 absent = [key for key in images.ids if key not in self._digests]
-                store.add(self._matched(self._loaded.batch(self._inputs.predictions([]), classes, threads, absent), False))
+                store.add(
+                    self._matched(
+                        self._loaded.batch(self._inputs.predictions([]), classes, threads, absent),
+                        False,
+                    )
+                )
             result = store.result(images, classes, threads)
         finally:
             store.restore(mark)
@@ -247,7 +315,12 @@ class Evaluator:
         """What evaluators must share to be merged."""
         described, truth = self.settings.describe(), self._loaded and self._loaded.truth
         sizes = truth and [len(truth), len(truth.images), float(np.nansum(truth.boxes))]
-        terms = {**described.pop("protocol"), **described, "keep_boxes": self.keep_boxes, "truth": sizes}
+        terms = {
+            **described.pop("protocol"),
+            **described,
+            "keep_boxes": self.keep_boxes,
+            "truth": sizes,
+        }
         return {name: to_json(value) for name, value in terms.items()}
 
     def _share(self) -> tuple[Any, ...]:
@@ -255,9 +328,13 @@ class Evaluator:
         digests = list(self._digests.values()) or None
         return self._terms(), self._store.part(), digests, self._classes, self._findings
 
-    def _absorb(self, terms: dict[str, Any], part: Part, digests: Any, classes: Classes, findings: Any) -> None:
+    def _absorb(
+        self, terms: dict[str, Any], part: Part, digests: Any, classes: Classes, findings: Any
+    ) -> None:
         if differing := [name for name, value in self._terms().items() if terms.get(name) != value]:
-            raise InputError(f"evaluators with different settings cannot be merged: {', '.join(differing)}")
+            raise InputError(
+                f"evaluators with different settings cannot be merged: {', '.join(differing)}"
+            )
         if not part.image_ids:
             return
         self._catch_up()
@@ -267,7 +344,9 @@ class Evaluator:
             new = self._new_images(part.image_ids, digests)
             self._classes = batches.with_classes(self._classes, classes.ids)
             numbers, outcomes = look_up(classes.ids, self._classes.positions), part.outcomes
-            outcomes = outcomes._replace(labels=numbers[outcomes.labels], object_labels=numbers[outcomes.object_labels])
+            outcomes = outcomes._replace(
+                labels=numbers[outcomes.labels], object_labels=numbers[outcomes.object_labels]
+            )
             self._keep(part._replace(outcomes=outcomes), new, digests)
             self._findings = findings if self._findings is None else self._findings
 

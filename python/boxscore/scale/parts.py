@@ -44,7 +44,9 @@ class Job(NamedTuple):
     threads: int
 
     @classmethod
-    def of(cls, truth: Truth, surveys: list[Survey], settings: Settings, keep_boxes: bool, threads: int) -> "Job":
+    def of(
+        cls, truth: Truth, surveys: list[Survey], settings: Settings, keep_boxes: bool, threads: int
+    ) -> "Job":
         whole = Predictions.concatenate([survey.sample for survey in surveys])
         codes = positions_of(whole.class_keys.values)
         class_codes = np.concatenate([look_up(s.sample.class_keys.values, codes) for s in surveys])
@@ -75,25 +77,46 @@ class Job(NamedTuple):
         pieces: dict[int, dict[int, Indices]] = {}
         for number, own in enumerate(places):
             for part in np.unique(part_of[own]).tolist():
-                pieces.setdefault(part, {})[number] = np.flatnonzero(part_of[own] == part).astype(INDEX)
+                pieces.setdefault(part, {})[number] = np.flatnonzero(part_of[own] == part).astype(
+                    INDEX
+                )
         for images in np.split(order, np.flatnonzero(np.diff(part_of[order])) + 1):
             own_pieces = pieces.get(part_of[images[0]]) if len(images) else None
             yield np.sort(images), own_pieces or {0: np.zeros(0, INDEX)}
 
 
-def match_part(arranged: tuple[Job, Objects], images: Array, checks: bool, *pieces: Predictions) -> tuple[Part, list[str]]:
+def match_part(
+    arranged: tuple[Job, Objects], images: Array, checks: bool, *pieces: Predictions
+) -> tuple[Part, list[str]]:
     job, objects = arranged
     staged, threads, settings = job.staged, job.threads, job.staged.settings
-    predictions = Predictions.concatenate(pieces).replaced(source=f"{job.source} (counting by image)")
-    places = images.searchsorted(look_up(predictions.image_keys.values, job.image_positions)).astype(INDEX)
-    labels, sizes = look_up(predictions.class_keys.values, job.class_positions), staged.images.sizes[images]
+    predictions = Predictions.concatenate(pieces).replaced(
+        source=f"{job.source} (counting by image)"
+    )
+    places = images.searchsorted(
+        look_up(predictions.image_keys.values, job.image_positions)
+    ).astype(INDEX)
+    labels, sizes = (
+        look_up(predictions.class_keys.values, job.class_positions),
+        staged.images.sizes[images],
+    )
     rows = arrange_rows(predictions, places, labels, sizes, settings.protocol, threads)
     ids = [staged.images.ids[at] for at in images.tolist()]
-    scene = suppressed(Scene(rows, objects.select(images), ids, staged.classes, predictions.source), settings, threads)
+    scene = suppressed(
+        Scene(rows, objects.select(images), ids, staged.classes, predictions.source),
+        settings,
+        threads,
+    )
     outcomes = match_scene(scene, settings, job.keep_boxes, threads)
     is_suppressed, protocol = settings.nms is not None, settings.protocol
-    findings = check_scene(staged.truth, scene, outcomes, sizes, protocol, is_suppressed, threads) if checks else []
-    kept = [Evidence.of(scene, outcomes).only(protocol.geometry).compact()] if job.keep_boxes else []
+    findings = (
+        check_scene(staged.truth, scene, outcomes, sizes, protocol, is_suppressed, threads)
+        if checks
+        else []
+    )
+    kept = (
+        [Evidence.of(scene, outcomes).only(protocol.geometry).compact()] if job.keep_boxes else []
+    )
     return Part(ids, outcomes, kept), findings
 
 
@@ -116,7 +139,12 @@ def _progress() -> Iterator[Callable[[str, float], None]]:
 
 
 def evaluate_in_parts(
-    truth: Truth, shards: list[Shard], inputs: Inputs, settings: Settings, keep_boxes: bool, client: Any
+    truth: Truth,
+    shards: list[Shard],
+    inputs: Inputs,
+    settings: Settings,
+    keep_boxes: bool,
+    client: Any,
 ) -> Result:
     def call(function: Callable[..., Any], *arguments: Any) -> Any:
         return client.submit(function, *arguments, pure=False) if client else function(*arguments)
@@ -140,11 +168,19 @@ def evaluate_in_parts(
         staged, plan, arranged = job.staged, list(job.plan(surveys)), call(Job.arranged, job)
         piece = Chunk.piece if client else Spilled.piece
         parts: Any = (
-            call(match_part, arranged, images, not number, *(call(piece, chunks[c], codes) for c, codes in own.items()))
+            call(
+                match_part,
+                arranged,
+                images,
+                not number,
+                *(call(piece, chunks[c], codes) for c, codes in own.items()),
+            )
             for number, (images, own) in enumerate(plan)
         )
         store, findings = Store(staged.settings), []
-        for number, (part, found) in enumerate((f.result() for f in list(parts)) if client else parts):
+        for number, (part, found) in enumerate(
+            (f.result() for f in list(parts)) if client else parts
+        ):
             store.add(part)
             findings += found
             show("Matching", (number + 1) / len(plan))

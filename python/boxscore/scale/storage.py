@@ -28,10 +28,18 @@ READING_OPTIONS = ("box_format", "normalized", "class_offset", "columns", "forma
 
 def save_result(result: Result, path: PathLike) -> None:
     protocol, outcomes = result.protocol, result.outcomes
-    archive = Archive({"kind": "result", "settings": result.settings.describe(), "warnings": result.warnings})
+    archive = Archive(
+        {"kind": "result", "settings": result.settings.describe(), "warnings": result.warnings}
+    )
     _put_catalog(archive, "", result.images, result.classes)
-    _put_part(archive, outcomes, result.evidence.only(protocol.geometry).compact() if result.has_boxes else None)
-    archive.put("", slots=outcomes.slots, rows=outcomes.rows if protocol.cap_per == "dataset" else None)
+    _put_part(
+        archive,
+        outcomes,
+        result.evidence.only(protocol.geometry).compact() if result.has_boxes else None,
+    )
+    archive.put(
+        "", slots=outcomes.slots, rows=outcomes.rows if protocol.cap_per == "dataset" else None
+    )
     archive.save(path)
 
 
@@ -63,7 +71,9 @@ def load(path: PathLike, *, threads: int | None = None) -> Result | Evaluator:
     """Opens what `Result.save` or `Evaluator.save` wrote."""
     with opened(path) as archive:
         read = {"result": _get_result, "evaluator": _get_evaluator}[archive.header["kind"]]
-        return read(archive, Settings.from_description(archive.header["settings"]), thread_count(threads))  # type: ignore[no-any-return, operator]
+        return read(
+            archive, Settings.from_description(archive.header["settings"]), thread_count(threads)
+        )  # type: ignore[no-any-return, operator]
 
 
 def load_result(path: PathLike, threads: int | None) -> Result:
@@ -79,7 +89,14 @@ def _get_result(archive: Archive, settings: Settings, threads: int) -> Result:
         require(np.bincount(archive.arrays["slots"]).max(initial=0) <= 1, "slots")
     if "rows" in archive.arrays:
         outcomes = outcomes._replace(rows=archive.get("rows", "<u4"))
-    result = Result(outcomes, images, classes, settings, partial(Evidence.joined, kept) if kept else None, threads)
+    result = Result(
+        outcomes,
+        images,
+        classes,
+        settings,
+        partial(Evidence.joined, kept) if kept else None,
+        threads,
+    )
     result.warnings = list(map(str, archive.header["warnings"]))
     return result
 
@@ -97,14 +114,20 @@ def _get_evaluator(archive: Archive, settings: Settings, threads: int) -> Evalua
         **{name: header["options"][name] for name in ("box_format", "keep_boxes")},
     )
     reading = {name: header["reading"][name] for name in READING_OPTIONS}
-    evaluator._inputs = evaluator._inputs._replace(names=header["names"] and dict(header["names"]), **reading)
+    evaluator._inputs = evaluator._inputs._replace(
+        names=header["names"] and dict(header["names"]), **reading
+    )
     evaluator.settings = settings
     evaluator.reset()
     ids, classes = _ids(header["image_ids"]), _get_classes(archive, "")
     outcomes, kept = _get_part(archive, settings, len(ids), len(classes))
     require(not ids or bool(kept) == evaluator.keep_boxes, "keep_boxes")
-    digests = archive.get("digests", "<u8", (len(ids),)).tolist() if "digests" in archive.arrays else None
-    evaluator._absorb(evaluator._terms(), Part(ids, outcomes, kept), digests, classes, header["warnings"])
+    digests = (
+        archive.get("digests", "<u8", (len(ids),)).tolist() if "digests" in archive.arrays else None
+    )
+    evaluator._absorb(
+        evaluator._terms(), Part(ids, outcomes, kept), digests, classes, header["warnings"]
+    )
     return evaluator
 
 
@@ -115,10 +138,18 @@ def _ids(listed: Any) -> list[Any]:
 
 
 def _put_catalog(archive: Archive, prefix: str, images: Images | None, classes: Classes) -> None:
-    archive.header[f"{prefix}classes"] = {"ids": classes.ids, "records": classes.records, "listed": classes.listed}
+    archive.header[f"{prefix}classes"] = {
+        "ids": classes.ids,
+        "records": classes.records,
+        "listed": classes.listed,
+    }
     if images is not None:
         names = images.file_names if images.has_names else None
-        archive.header[f"{prefix}images"] = {"ids": images.ids, "file_names": names, "listed": images.listed}
+        archive.header[f"{prefix}images"] = {
+            "ids": images.ids,
+            "file_names": names,
+            "listed": images.listed,
+        }
         archive.put(prefix, image_sizes=images.sizes)
 
 
@@ -132,7 +163,12 @@ def _get_images(archive: Archive, prefix: str) -> Images:
 
 def _get_classes(archive: Archive, prefix: str) -> Classes:
     stored = archive.header[f"{prefix}classes"]
-    return Classes(_ids(stored["ids"]), list(map(dict, stored["records"])), listed=bool(stored["listed"]), keep_order=True)
+    return Classes(
+        _ids(stored["ids"]),
+        list(map(dict, stored["records"])),
+        listed=bool(stored["listed"]),
+        keep_order=True,
+    )
 
 
 def _put_part(archive: Archive, outcomes: Outcomes, kept: Evidence | None) -> None:
@@ -143,10 +179,14 @@ def _put_part(archive: Archive, outcomes: Outcomes, kept: Evidence | None) -> No
         archive.put("", object_roles=kept.roles)
 
 
-def _get_part(archive: Archive, settings: Settings, images: int, classes: int) -> tuple[Outcomes, list[Evidence]]:
+def _get_part(
+    archive: Archive, settings: Settings, images: int, classes: int
+) -> tuple[Outcomes, list[Evidence]]:
     protocol = settings.protocol
     layout = layout_of(protocol)
-    predictions, objects, matches = (len(archive.arrays[n]) for n in ("scores", "object_labels", "match_objects"))
+    predictions, objects, matches = (
+        len(archive.arrays[n]) for n in ("scores", "object_labels", "match_objects")
+    )
     lengths_and_bounds = {
         "prediction_starts": (images + 1, None),
         "object_starts": (images + 1, None),
@@ -161,7 +201,10 @@ def _get_part(archive: Archive, settings: Settings, images: int, classes: int) -
         "match_hits": (matches * layout.words, None),
         "match_excused": (matches * layout.words, None),
     }
-    columns: Any = {n: archive.get(n, COLUMN_TYPES[n], (size,), bound) for n, (size, bound) in lengths_and_bounds.items()}
+    columns: Any = {
+        n: archive.get(n, COLUMN_TYPES[n], (size,), bound)
+        for n, (size, bound) in lengths_and_bounds.items()
+    }
     for name in ("prediction_starts", "object_starts", "match_predictions"):
         require((columns[name][1:] >= columns[name][:-1]).all(), name)
     for name, total in (("prediction_starts", predictions), ("object_starts", objects)):
@@ -169,13 +212,18 @@ def _get_part(archive: Archive, settings: Settings, images: int, classes: int) -
     require(np.isfinite(columns["scores"]).all(), "scores")
     if "object_roles" not in archive.arrays:
         return Outcomes(layout, **columns), []
-    found, wanted = _get_shapes(archive, "prediction_", predictions), _get_shapes(archive, "object_", objects)
+    found, wanted = (
+        _get_shapes(archive, "prediction_", predictions),
+        _get_shapes(archive, "object_", objects),
+    )
     for shapes in found, wanted:
         require(protocol.geometry != "mask" or shapes.extents is not None, "masks")
         points = None if shapes.keypoints is None else shapes.keypoints.shape[1]
         require(protocol.geometry != "keypoints" or points == 3 * len(protocol.sigmas), "keypoints")
     require(wanted.areas is not None, "object_areas")
-    return Outcomes(layout, **columns), [Evidence.in_order(found, wanted, archive.get("object_roles", "|u1", (objects,)))]
+    return Outcomes(layout, **columns), [
+        Evidence.in_order(found, wanted, archive.get("object_roles", "|u1", (objects,)))
+    ]
 
 
 def _put_shapes(archive: Archive, prefix: str, shapes: Shapes) -> None:
@@ -192,20 +240,31 @@ def _get_shapes(archive: Archive, prefix: str, rows: int, measured: bool = True)
     box_format = archive.header[f"{prefix}box_format"]
     require(box_format in BOX_FORMATS, "box_format")
     boxes = archive.get(f"{prefix}boxes", "<f8 <f4", (rows, 4))
-    shapes = Shapes(boxes, box_format, optional("areas", rows), None, optional("keypoints", rows, None))
+    shapes = Shapes(
+        boxes, box_format, optional("areas", rows), None, optional("keypoints", rows, None)
+    )
     if f"{prefix}masks" not in archive.arrays:
         return shapes
-    masks = Masks(archive.get(f"{prefix}masks", MASK_RECORD.str, (rows,)).view(MASK_RECORD), archive.get(f"{prefix}mask_data", "|u1"))
+    masks = Masks(
+        archive.get(f"{prefix}masks", MASK_RECORD.str, (rows,)).view(MASK_RECORD),
+        archive.get(f"{prefix}mask_data", "|u1"),
+    )
     _core.check_masks(masks)
     extents = _core.measure_masks(masks, False, 1)[0].reshape(-1, 3) if measured else None
     return shapes._replace(masks=masks, extents=extents)
 
 
 def _put_truth(archive: Archive, truth: Truth) -> None:
-    archive.header["truth"] = {n: getattr(truth, n) for n in ("source", "format", "normalized", "typed_ids")}
+    archive.header["truth"] = {
+        n: getattr(truth, n) for n in ("source", "format", "normalized", "typed_ids")
+    }
     _put_catalog(archive, "truth_", truth.images, truth.classes)
     _put_shapes(archive, "truth_", truth.shapes)
-    archive.put("truth_", flags=truth.flags, states=truth.image_labels and truth.image_labels.states.astype(np.uint8))
+    archive.put(
+        "truth_",
+        flags=truth.flags,
+        states=truth.image_labels and truth.image_labels.states.astype(np.uint8),
+    )
     for prefix, rows in (("truth_", truth), ("noted_", truth.image_labels)):
         for name in ("image_keys", "class_keys") if rows is not None else ():
             archive.arrays[prefix + name], archive.header[prefix + name] = getattr(rows, name)
@@ -213,8 +272,13 @@ def _put_truth(archive: Archive, truth: Truth) -> None:
 
 def _get_truth(archive: Archive) -> Truth:
     def keys(prefix: str, rows: int) -> dict[str, Keys]:
-        values = {name: _ids(archive.header[prefix + name]) for name in ("image_keys", "class_keys")}
-        return {n: Keys(archive.get(prefix + n, INDEX.str, (rows,), len(v)), v) for n, v in values.items()}
+        values = {
+            name: _ids(archive.header[prefix + name]) for name in ("image_keys", "class_keys")
+        }
+        return {
+            n: Keys(archive.get(prefix + n, INDEX.str, (rows,), len(v)), v)
+            for n, v in values.items()
+        }
 
     flags, noted = archive.get("truth_flags", "|u1"), None
     if "truth_states" in archive.arrays:
@@ -222,7 +286,10 @@ def _get_truth(archive: Archive) -> Truth:
         noted = ImageLabels(**keys("noted_", len(states)), states=states)
     shapes = _get_shapes(archive, "truth_", len(flags), measured=False)
     return Truth.assemble(
-        **{name: archive.header["truth"][name] for name in ("source", "format", "normalized", "typed_ids")},
+        **{
+            name: archive.header["truth"][name]
+            for name in ("source", "format", "normalized", "typed_ids")
+        },
         **keys("truth_", len(flags)),
         images=_get_images(archive, "truth_"),
         classes=_get_classes(archive, "truth_"),

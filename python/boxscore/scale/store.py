@@ -77,8 +77,12 @@ class Part(NamedTuple):
     kept: list[Evidence]
 
     def take(self, images: Array) -> "Part":
-        kept = self.kept and [Evidence.joined(self.kept).take(*self.outcomes.places(images)).compact()]
-        return Part([self.image_ids[at] for at in images.tolist()], self.outcomes.take(images), kept)
+        kept = self.kept and [
+            Evidence.joined(self.kept).take(*self.outcomes.places(images)).compact()
+        ]
+        return Part(
+            [self.image_ids[at] for at in images.tolist()], self.outcomes.take(images), kept
+        )
 
 
 class Store:
@@ -91,7 +95,11 @@ class Store:
             self.columns[name].append(np.zeros(1, INDEX))
 
     def mark(self) -> tuple[Any, ...]:
-        return len(self.image_ids), len(self.kept), [column.size for column in self.columns.values()]
+        return (
+            len(self.image_ids),
+            len(self.kept),
+            [column.size for column in self.columns.values()],
+        )
 
     def restore(self, mark: tuple[Any, ...]) -> None:
         images, parts, sizes = mark
@@ -121,7 +129,11 @@ class Store:
 
     def part(self) -> Part:
         views = {name: column.view() for name, column in self.columns.items()}
-        return Part(list(self.image_ids), Outcomes(layout_of(self.settings.protocol), **views), list(self.kept))  # type: ignore[arg-type]
+        return Part(
+            list(self.image_ids),
+            Outcomes(layout_of(self.settings.protocol), **views),
+            list(self.kept),
+        )  # type: ignore[arg-type]
 
     def result(self, images: Images, classes: Classes, threads: int) -> Result:
         """Every one of `images` has been added."""
