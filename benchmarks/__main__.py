@@ -5,12 +5,12 @@ import json
 import statistics
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.rows import REFERENCES, ROWS
+from benchmarks.workloads import CACHE
 
 LONG_SECONDS = 4  # a contestant this slow runs three times at most
 HOPELESS = 2.5  # a peer this many times slower than another runs once
@@ -121,9 +121,7 @@ def main():
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("rows", nargs="*", help=f"by default all of: {' '.join(ROWS)}")
     parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument(
-        "--cache", type=Path, default=Path(tempfile.gettempdir()) / "boxscore-workloads"
-    )
+    parser.add_argument("--cache", type=Path, default=CACHE)
     parser.add_argument(
         "--references", action="store_true", help=f"also run {', '.join(REFERENCES)}"
     )

@@ -44,6 +44,12 @@ def caps(folder):
     )
 
 
+def thresholds(folder):
+    """None for the usual ones."""
+    count = WORKLOADS[folder.name].thresholds
+    return None if count == 10 else np.union1d([0.5, 0.75], np.linspace(0.051, 0.951, count - 2))
+
+
 def inputs(folder, form, load):
     """Functions that give the truth and the results. Only files are loaded under the clock."""
     path = str(folder / "truth.json")
@@ -58,13 +64,19 @@ def native(folder, form):
     truth, results = inputs(folder, form, str if form == "files" else boxscore.read_truth)
     if workload.federated:
         return lambda: boxscore.evaluate(truth(), results, protocol="lvis").stats[:9].tolist()
-    options = {"geometry": workload.iou_type, "max_detections": caps(folder)}
+    options = {
+        "geometry": workload.iou_type,
+        "max_detections": caps(folder),
+        "iou": thresholds(folder),
+    }
     return lambda: answer(boxscore.evaluate(truth(), results, **options).stats)
 
 
 def evaluated(api, truth, results, folder):
     evaluator = api.COCOeval(truth, truth.loadRes(results), WORKLOADS[folder.name].iou_type)
     evaluator.params.maxDets = caps(folder)
+    if thresholds(folder) is not None:
+        evaluator.params.iouThrs = thresholds(folder)
     evaluator.evaluate()
     evaluator.accumulate()
     evaluator.summarize()
@@ -81,8 +93,9 @@ def vernier_evaluator(folder):
     from vernier import instance
 
     kind = {"bbox": instance.Bbox, "segm": instance.Segm, "keypoints": instance.Keypoints}
+    ious = None if thresholds(folder) is None else tuple(thresholds(folder).tolist())
     return instance.Evaluator(
-        kind[WORKLOADS[folder.name].iou_type](), "strict", tuple(caps(folder))
+        kind[WORKLOADS[folder.name].iou_type](), "strict", tuple(caps(folder)), ious
     )
 
 

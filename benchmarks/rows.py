@@ -3,7 +3,7 @@
 from functools import partial
 from typing import NamedTuple
 
-from benchmarks import evaluations, features, formats, workloads
+from benchmarks import evaluations, features, formats, odd, workloads
 
 REFERENCES = ("pycocotools", "faster-coco-eval", "globox", "supervision")  # slow, so on request
 
@@ -50,5 +50,9 @@ ROWS = {
     **{
         kind: Row(f"reading {kind}", partial(formats.prepare, kind), contestants, 3)
         for kind, contestants in formats.READERS.items()
+    },
+    **{
+        name: Row(f"odd input: {name}", partial(odd.prepare, name), evaluations.of_form("files"), 1)
+        for name in odd.SHAPES
     },
 }

@@ -4,6 +4,7 @@ import contextlib
 import gc
 import io
 import json
+import os
 import re
 import statistics
 import sys
@@ -12,6 +13,7 @@ import warnings
 from pathlib import Path
 
 from benchmarks.rows import ROWS
+from benchmarks.workloads import WORKLOADS
 
 
 def megabytes(field):
@@ -37,6 +39,8 @@ def measure(work, repeats=1):
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     row, name, path = sys.argv[1:]
+    if cores := getattr(WORKLOADS.get(Path(path).name), "cores", None):
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
     with contextlib.redirect_stdout(io.StringIO()):
         measured = measure(ROWS[row].contestants[name](Path(path)), ROWS[row].repeats)
     print(f"\n{json.dumps(measured)}")

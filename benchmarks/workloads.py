@@ -1,6 +1,7 @@
 """Seeded synthetic data sets, shaped like the public ones."""
 
 import json
+import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import numpy as np
 import boxscore
 
 WIDTH, HEIGHT = 640, 480
+CACHE = Path(tempfile.gettempdir()) / "boxscore-workloads"
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,8 @@ class Workload:
     polygons: bool = True
     iou_type: str = "bbox"
     federated: bool = False
+    thresholds: int = 10
+    cores: int | None = None
 
     def scaled(self, factor):
         counts = {n: int(getattr(self, n) * factor) for n in ("images", "objects", "predictions")}

@@ -1,5 +1,6 @@
 """Each target tries one random input, asserts that it agrees with an oracle, and says how it went."""
 
+import io
 import json
 import math
 import re
@@ -8,6 +9,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
+from PIL import Image
 from pycocotools import mask as reference
 
 from boxscore import InputError, _core, mask
@@ -197,7 +199,7 @@ def fuzz_xml(rng):
         [Query("root"), Query("root/object", ("name",), ("box/x",))],
     )
     tables = attempt(
-        lambda: _core.read_xml_tables(on_disk(text), queries, 1), (InputError, UnicodeError)
+        lambda: _core.read_xml_tables(on_disk(text), queries, -1, 0, 1), (InputError, UnicodeError)
     )
     expected = attempt(lambda: through_element_tree(text), (ElementTree.ParseError, AmbiguousError))
     if expected is None:
@@ -208,4 +210,20 @@ def fuzz_xml(rng):
     return "compared"
 
 
-TARGETS = {"json": fuzz_json, "masks": fuzz_masks, "text": fuzz_text, "xml": fuzz_xml}
+def fuzz_images(rng):
+    """Whatever size the core finds in a sound file is Pillow's."""
+    size, sound = (rng.randrange(1, 300), rng.randrange(1, 9)), io.BytesIO()
+    Image.new("L", size).save(sound, rng.choice(["PNG", "JPEG"]))
+    content = inputs.mutated(rng, sound.getvalue())
+    found = tuple(_core.read_image_sizes(on_disk(content), 1))
+    assert content != sound.getvalue() or found == size, content
+    return "refused" if math.isnan(found[0]) else "read"
+
+
+TARGETS = {
+    "images": fuzz_images,
+    "json": fuzz_json,
+    "masks": fuzz_masks,
+    "text": fuzz_text,
+    "xml": fuzz_xml,
+}

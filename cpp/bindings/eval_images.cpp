@@ -188,6 +188,9 @@ class EntryWriter {
     const auto dict = py::reinterpret_steal<py::object>(PyDict_Copy(blank_.ptr()));
     if (!dict) throw py::error_already_set();
     for (const auto& [name, value] : fields) put(dict, name, value);
+    // They hold no cycle, and collecting over millions of them takes longer than building them.
+    for (PyObject* plain : {dict.ptr(), ids.ptr(), object_ids.ptr(), scores.ptr()})
+      PyObject_GC_UnTrack(plain);
     return dict;
   }
 

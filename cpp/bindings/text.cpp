@@ -1,4 +1,5 @@
 #include "bindings/convert.hpp"
+#include "io/image_sizes.hpp"
 #include "io/text_rows.hpp"
 #include "io/xml_tables.hpp"
 
@@ -20,14 +21,15 @@ py::dict text_rows(py::handle files, int threads) {
                   "difficult"_a = give(rows.difficult), "file_rows"_a = give(rows.file_rows));
 }
 
-py::list xml_tables(py::handle files, py::handle wanted, int threads) {
+py::list xml_tables(py::handle files, py::handle wanted, int descriptor, size_t size, int threads) {
   const auto paths = strings(files);
   std::vector<XmlQuery> queries;
   for (const py::handle query : wanted) {
     queries.push_back({field<std::string>(query, "path"), strings(query.attr("texts")),
                        strings(query.attr("numbers"))});
   }
-  XmlTables found = without_gil([&] { return read_xml_tables(paths, queries, threads); });
+  XmlTables found =
+      without_gil([&] { return read_xml_tables(paths, queries, {descriptor, size}, threads); });
   py::list tables;
   for (XmlTable& table : found.tables) {
     py::list texts, numbers;
@@ -41,6 +43,10 @@ py::list xml_tables(py::handle files, py::handle wanted, int threads) {
 }  // namespace
 
 void bind_text(py::module_& module) {
+  module.def("read_image_sizes", [](py::handle files, int threads) {
+    const auto paths = strings(files);
+    return to_numpy(without_gil([&] { return read_image_sizes(paths, threads); }));
+  });
   module.def("read_text_rows", &text_rows);
   module.def("read_xml_tables", &xml_tables);
 }

@@ -2,12 +2,21 @@
 
 namespace boxscore {
 
-KeyTable::Slot& KeyTable::slot_for(std::int64_t integer) {
+template <class Equal>
+KeyTable::Slot& KeyTable::slot_for(std::vector<Slot>& slots, std::int64_t integer, Equal&& equal) {
   auto hash = static_cast<std::uint64_t>(integer) * 0x9E3779B97F4A7C15u;
   hash = (hash ^ (hash >> 32)) * 0x9E3779B97F4A7C15u;
   for (size_t at = hash >> 32;; ++at) {
-    Slot& slot = slots_[at & (slots_.size() - 1)];
-    if (slot.code == kNone || slot.integer == integer) return slot;
+    Slot& slot = slots[at & (slots.size() - 1)];
+    if (slot.code == kNone || (slot.integer == integer && equal(slot.code))) return slot;
+  }
+}
+
+void KeyTable::make_room(std::vector<Slot>& slots) const {
+  while (keys_.size() * 3 > slots.size()) {
+    for (const Slot& old : std::exchange(slots, std::vector<Slot>(slots.size() * 4))) {
+      if (old.code != kNone) slot_for(slots, old.integer, [](Index) { return false; }) = old;
+    }
   }
 }
 
@@ -19,27 +28,26 @@ Index KeyTable::find_or_add(std::int64_t integer) {
   if (static_cast<std::uint64_t>(integer) < small_.size()) {
     return small_[static_cast<size_t>(integer)] = add();
   }
-  while (keys_.size() * 3 > slots_.size()) {
-    for (const Slot& old : std::exchange(slots_, std::vector<Slot>(slots_.size() * 4))) {
-      if (old.code != kNone) slot_for(old.integer) = old;
-    }
-  }
-  Slot& slot = slot_for(integer);
+  make_room(slots_);
+  Slot& slot = slot_for(slots_, integer, [](Index) { return true; });
   if (slot.code == kNone) slot = {integer, add()};
   last_ = slot;
   return slot.code;
 }
 
 Index KeyTable::code_of(Key::Type type, std::string_view text) {
-  if (last_text_ != kNone && keys_[last_text_].type == type && keys_[last_text_].text == text) {
-    return last_text_;
+  const auto equal = [&](Index code) {
+    return keys_[code].type == type && keys_[code].text == text;
+  };
+  if (last_text_ != kNone && equal(last_text_)) return last_text_;
+  make_room(text_slots_);
+  const auto hash = static_cast<std::int64_t>(std::hash<std::string_view>()(text));
+  Slot& slot = slot_for(text_slots_, hash, equal);
+  if (slot.code == kNone) {
+    keys_.push_back({type, 0, std::string(text)});
+    slot = {hash, static_cast<Index>(keys_.size() - 1)};
   }
-  std::string tagged(text);
-  tagged.push_back(static_cast<char>(type));
-  const auto [entry, is_new] =
-      texts_.try_emplace(std::move(tagged), static_cast<Index>(keys_.size()));
-  if (is_new) keys_.push_back({type, 0, std::string(text)});
-  return last_text_ = entry->second;
+  return last_text_ = slot.code;
 }
 
 Buffer<Index> KeyTable::adopt(const KeyTable& other) {
@@ -53,7 +61,7 @@ void KeyTable::clear() {
   keys_.clear();
   std::fill(small_.begin(), small_.end(), kNone);
   std::fill(slots_.begin(), slots_.end(), Slot());
-  texts_.clear();
+  std::fill(text_slots_.begin(), text_slots_.end(), Slot());
   last_ = {};
   last_text_ = kNone;
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "core/buffer.hpp"
@@ -49,13 +48,15 @@ class KeyTable {
   };
 
   Index find_or_add(std::int64_t integer);
-  Slot& slot_for(std::int64_t integer);
+  template <class Equal>
+  static Slot& slot_for(std::vector<Slot>& slots, std::int64_t integer, Equal&& equal);
+  void make_room(std::vector<Slot>& slots) const;
 
   std::vector<Key> keys_;
   std::vector<Index> small_ = std::vector<Index>(2048, kNone);  // class ids skip the hashing
   std::vector<Slot> slots_ = std::vector<Slot>(256);
   Slot last_;  // the rows of an image mostly come together
-  std::unordered_map<std::string, Index> texts_;
+  std::vector<Slot> text_slots_ = std::vector<Slot>(64);  // by the text's hash
   Index last_text_ = kNone;
 };
 

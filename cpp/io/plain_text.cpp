@@ -31,11 +31,6 @@ bool parse_short_decimal(std::string_view text, double& out) {
 
 }  // namespace
 
-bool equal_ignoring_case(std::string_view text, std::string_view lower_case) {
-  return std::ranges::equal(text, lower_case, {},
-                            [](char c) { return c >= 'A' && c <= 'Z' ? char(c + 32) : c; });
-}
-
 bool parse_number(std::string_view text, double& out) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   if (text.empty() || text.size() > kLongestNumber) return false;

@@ -19,7 +19,10 @@ inline std::string_view trimmed(std::string_view text) {
   return text;
 }
 
-bool equal_ignoring_case(std::string_view text, std::string_view lower_case);
+inline bool equal_ignoring_case(std::string_view text, std::string_view lower_case) {
+  return std::ranges::equal(text, lower_case, {},
+                            [](char c) { return c >= 'A' && c <= 'Z' ? char(c + 32) : c; });
+}
 
 // Takes a point or a comma before the decimals. False if the whole text is not one number.
 bool parse_number(std::string_view text, double& out);

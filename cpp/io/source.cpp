@@ -60,7 +60,7 @@ FileReader::~FileReader() {
   if (descriptor_ >= 0) close(descriptor_);
 }
 
-void FileReader::read(const std::string& path, Buffer<char>& bytes) {
+void FileReader::read(const std::string& path, Buffer<char>& bytes, size_t most) {
 #ifdef _WIN32
   const std::filesystem::path wide(std::u8string(path.begin(), path.end()));
   const int file = _wopen(wide.c_str(), _O_RDONLY | _O_BINARY);
@@ -78,8 +78,10 @@ void FileReader::read(const std::string& path, Buffer<char>& bytes) {
   const std::unique_ptr<const int, void (*)(const int*)> closer(
       &file, [](const int* open) { close(*open); });
   bytes.clear();
-  for (size_t got = 1; got > 0;) {
-    const size_t done = bytes.size(), step = std::clamp(done, size_t{1} << 14, kBytesPerTask);
+  // A file on disk reads short only at its end.
+  for (size_t got = 0, step = 0; got == step && bytes.size() < most;) {
+    const size_t done = bytes.size();
+    step = std::min(most, std::clamp(done, size_t{1} << 14, kBytesPerTask));
     if (done > kLargestWholeFile)
       throw InputError("past the limit of 4 GB for one file of this format");
     got = read_at(file, done, bytes.extend(step), step);

@@ -29,7 +29,7 @@ class FileReader {
   ~FileReader();
 
   // `path` is in the file system's encoding, or UTF-8 on Windows.
-  void read(const std::string& path, Buffer<char>& bytes);
+  void read(const std::string& path, Buffer<char>& bytes, size_t most = SIZE_MAX);
 
  private:
   std::string folder_;

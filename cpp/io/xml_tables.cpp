@@ -9,6 +9,12 @@ namespace boxscore {
 namespace {
 
 constexpr size_t kDeepestNesting = 200;
+constexpr size_t kBytesPerPiece = 1 << 20;
+constexpr auto kInName = [] {
+  std::array<bool, 256> in_name{};
+  for (size_t c = '-'; c < in_name.size(); ++c) in_name[c] = c > '>' || (c <= ':' && c != '/');
+  return in_name;
+}();
 
 void append_utf8(std::uint32_t point, std::string& out) {
   const int more = (point > 0x7F) + (point > 0x7FF) + (point > 0xFFFF);
@@ -53,7 +59,11 @@ class XmlPicker::Scanner {
   Scanner(const std::vector<Node>& nodes, std::string_view text, XmlTables& out)
       : nodes_(nodes), text_(text), out_(out) {}
 
-  void run() {
+  // A piece of a document may begin and end inside the root.
+  void run(bool is_first, bool is_last) {
+    const auto& [root, node] = nodes_[0].children[0];
+    if (!is_first) open_[depth_++] = {root, node}, has_root_ = true;
+    last_depth_ = is_last ? 0 : 1;
     try {
       scan();
     } catch (const InputError& error) {
@@ -79,7 +89,12 @@ class XmlPicker::Scanner {
     return found;
   }
   void skip_blanks() {
-    while (is_blank(peek())) ++at_;
+    at_ = end_of(at_, [](char c) { return is_blank(c); });
+  }
+  template <class Holds>
+  size_t end_of(size_t at, Holds&& holds) const {
+    return static_cast<size_t>(std::find_if_not(text_.begin() + at, text_.end(), holds) -
+                               text_.begin());
   }
   template <class End>
   std::string_view until(End end, size_t length) {
@@ -91,9 +106,7 @@ class XmlPicker::Scanner {
   }
   std::string_view name() {
     const size_t begin = at_;
-    for (char c;
-         static_cast<unsigned char>(c = peek()) > '>' || (c >= '-' && c <= ':' && c != '/');)
-      ++at_;
+    at_ = end_of(at_, [](char c) { return kInName[static_cast<unsigned char>(c)]; });
     if (at_ == begin) refuse(at_ == text_.size() ? "the file is cut short" : "expected a name");
     return text_.substr(begin, at_ - begin);
   }
@@ -101,7 +114,8 @@ class XmlPicker::Scanner {
   Index child(Index node, std::string_view name) const {
     if (node == kNone) return kNone;
     for (const auto& [known, number] : nodes_[node].children) {
-      if (known.size() == name.size() && equal_ignoring_case(name, known)) return number;
+      if (known.size() != name.size() || known[0] != (name[0] | 0x20)) continue;
+      if (equal_ignoring_case(name, known)) return number;
     }
     return kNone;
   }
@@ -111,7 +125,7 @@ class XmlPicker::Scanner {
   void scan() {
     for (size_t tags = 1;; ++tags) {
       const size_t begin = at_;
-      while (at_ < text_.size() && text_[at_] != '<') ++at_;
+      at_ = end_of(at_, [](char c) { return c != '<'; });
       const std::string_view content = text_.substr(begin, at_ - begin);
       if (in_field()) append_unescaped(content, value_);
       if (depth_ == 0 && !trimmed(content).empty()) refuse("there is text outside the root");
@@ -133,9 +147,10 @@ class XmlPicker::Scanner {
       }
       if (tags % (1 << 16) == 0) check_interrupt();
     }
-    if (depth_ > 0)
+    if (depth_ > last_depth_) {
       refuse(in_quotes(open_[depth_ - 1].name) + " is not closed (is the file cut short?)");
-    if (!has_root_) refuse("there is no element");
+    }
+    if (!has_root_ || depth_ < last_depth_) refuse("there is no element");
   }
 
   void read_special() {
@@ -179,14 +194,14 @@ class XmlPicker::Scanner {
     ++at_;
     const std::string_view value = until(quote, 1);
     if (const Index node = child(element, attribute); is_field(node)) {
-      value_.clear();
-      append_unescaped(value, value_);
-      store(nodes_[node], attribute);
+      const bool is_plain = std::ranges::count(value, '&') == 0;
+      if (!is_plain) value_.clear(), append_unescaped(value, value_);
+      store(nodes_[node], attribute, is_plain ? value : value_);
     }
   }
 
   void close() {
-    if (in_field()) store(nodes_[open_[depth_ - 1].node], open_[depth_ - 1].name);
+    if (in_field()) store(nodes_[open_[depth_ - 1].node], open_[depth_ - 1].name, value_);
     --depth_;
   }
 
@@ -197,9 +212,9 @@ class XmlPicker::Scanner {
     for (Buffer<double>& column : table.numbers) column.push_back(kNaN);
   }
 
-  void store(const Node& node, std::string_view field) {
+  void store(const Node& node, std::string_view field, std::string_view text) {
     XmlTable& table = out_.tables[node.table];
-    const std::string_view value = trimmed(value_);
+    const std::string_view value = trimmed(text);
     if (!node.is_number) {
       KeyColumn& column = table.texts[node.column];
       column.codes.back() = column.table.code_of(Key::Type::kText, value);
@@ -212,7 +227,7 @@ class XmlPicker::Scanner {
   const std::vector<Node>& nodes_;
   const std::string_view text_;
   XmlTables& out_;
-  size_t at_ = 0, depth_ = 0;
+  size_t at_ = 0, depth_ = 0, last_depth_ = 0;
   bool has_root_ = false;
   Open open_[kDeepestNesting];
   std::string value_;
@@ -258,16 +273,55 @@ Index XmlPicker::add_path(Index from, std::string_view path) {
   return slash == path.npos ? node : add_path(node, path.substr(slash + 1));
 }
 
-void XmlPicker::parse(std::string_view text, XmlTables& out) const {
-  Scanner(nodes_, text, out).run();
+void XmlPicker::parse(std::string_view text, XmlTables& out, bool is_first, bool is_last) const {
+  Scanner(nodes_, text, out).run(is_first, is_last);
 }
 
+namespace {
+
+// Cuts one large document before likely rows of the first table. If every piece parses, every cut
+// was right; otherwise this returns nothing.
+std::vector<XmlTables> parse_in_pieces(const Source& source, const XmlPicker& picker,
+                                       const XmlTables& blank, int threads) {
+  const std::string& path = blank.queries->front().path;
+  if (source.size() < 2 * kBytesPerPiece || std::ranges::count(path, '/') != 1) return {};
+  const std::string tag = "<" + path.substr(path.find('/') + 1) + " ";
+  std::vector<XmlTables> parts(source.size() / kBytesPerPiece);
+  try {
+    run_tasks(parts.size(), threads, [&](Tasks& tasks) {
+      Buffer<char> bytes;
+      while (const auto number = tasks.next()) {
+        const bool is_first = *number == 0, is_last = *number + 1 == parts.size();
+        const size_t begin = *number * kBytesPerPiece;
+        bytes.resize(is_last ? source.size() - begin : kBytesPerPiece + kBytesPerPiece / 4);
+        source.read({begin, begin + bytes.size()}, bytes.data());
+        std::string_view text(bytes.data(), bytes.size());
+        const size_t first = is_first ? 0 : text.find(tag),
+                     end = is_last ? text.size() : text.find(tag, kBytesPerPiece);
+        if (first == text.npos || end == text.npos) throw InputError("no cut");
+        text = text.substr(first, end - first);
+        picker.parse(is_first ? utf8_text(text) : text, parts[*number] = blank.fresh(), is_first,
+                     is_last);
+      }
+    });
+  } catch (const InputError&) {
+    return {};
+  }
+  return parts;
+}
+
+}  // namespace
+
 XmlTables read_xml_tables(const std::vector<std::string>& paths,
-                          const std::vector<XmlQuery>& queries, int threads) {
+                          const std::vector<XmlQuery>& queries, const Source& only_file,
+                          int threads) {
   const XmlPicker picker(queries);
   XmlTables all = XmlTables{&queries, {}}.fresh();
   const auto parse = [&](std::string_view text, XmlTables& part) { picker.parse(text, part); };
-  for (const XmlTables& part : parse_files(paths, all, threads, parse)) {
+  std::vector<XmlTables> parts = parse_in_pieces(only_file, picker, all, threads);
+  if (parts.empty()) parts = parse_files(paths, all, threads, parse);
+  for (XmlTables& each : parts) {
+    const XmlTables part = std::move(each);  // freed as soon as it is copied
     const auto first_parent = static_cast<Index>(all.tables[0].parents.size());
     for (size_t number = 0; number < queries.size(); ++number) {
       XmlTable& table = all.tables[number];

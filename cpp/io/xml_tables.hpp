@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/keys.hpp"
+#include "io/source.hpp"
 
 namespace boxscore {
 
@@ -33,7 +34,8 @@ class XmlPicker {
  public:
   explicit XmlPicker(const std::vector<XmlQuery>& queries);
 
-  void parse(std::string_view text, XmlTables& out) const;
+  void parse(std::string_view text, XmlTables& out, bool is_first = true,
+             bool is_last = true) const;
 
  private:
   class Scanner;
@@ -49,7 +51,9 @@ class XmlPicker {
   std::vector<Node> nodes_;
 };
 
+// `only_file` is empty unless there is one path, and then lets threads share that file.
 XmlTables read_xml_tables(const std::vector<std::string>& paths,
-                          const std::vector<XmlQuery>& queries, int threads);
+                          const std::vector<XmlQuery>& queries, const Source& only_file,
+                          int threads);
 
 }  // namespace boxscore

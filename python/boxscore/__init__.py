@@ -24,10 +24,10 @@ from boxscore.truth import Truth
 if TYPE_CHECKING:
     from boxscore.analysis.comparison import compare
     from boxscore.analysis.sweep import sweep_nms
+    from boxscore.compat.metric import MeanAveragePrecision as MeanAveragePrecision
     from boxscore.compat.patching import patch, unpatch
     from boxscore.formats.writing import write
     from boxscore.scale.evaluator import Evaluator
-    from boxscore.compat.metric import MeanAveragePrecision as MeanAveragePrecision
     from boxscore.scale.storage import load
 
 _ON_USE = {

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from itertools import count
 from typing import Any, NamedTuple, TypeAlias
 
@@ -25,7 +26,7 @@ class Keys(NamedTuple):
     def take(self, rows: Any) -> "Keys":
         """These rows, without the values that they leave unused."""
         codes, used = as_keys(self.codes[rows], "rows")
-        return Keys(codes, [self.values[int(code)] for code in used])
+        return Keys(codes, list(map(self.values.__getitem__, used)))  # type: ignore[arg-type]
 
     def renamed(self, values: Iterable[Key]) -> "Keys":
         """Gives each value another. Those that become equal are merged."""
@@ -70,6 +71,10 @@ def as_number(key: Key) -> Key:
 
 def numbers_if_all(keys: Keys, exact: bool = False) -> Keys:
     """Turns ids from text into integers. If `exact`, one with leading zeros is a name."""
+    with suppress(ValueError, TypeError):
+        plain = list(map(int, keys.values))
+        if list(map(str, plain)) == keys.values:
+            return Keys(keys.codes, plain)  # type: ignore[arg-type]
     numbers = []
     for key in keys.values:
         number = as_number(key)

@@ -62,6 +62,7 @@ class Truth(Annotations):
         classes: Any = None,
         verified: Mapping[Any, Any] | None = None,
         incomplete: Mapping[Any, Any] | None = None,
+        copy: bool = True,
         source: str = "truth",
         threads: int | None = None,
     ) -> None:
@@ -70,7 +71,7 @@ class Truth(Annotations):
         with located(source):
             shapes = (boxes, box_format, areas, masks, keypoints)
             self._set_columns(image_ids, labels, shapes, threads)
-            self.shapes = self.shapes._replace(boxes=self.boxes.copy())
+            self.shapes = self.shapes._replace(boxes=self.boxes.copy() if copy else self.boxes)
             self._check_numbers(None, threads)
             self.flags = np.zeros(len(self), np.uint8)
             given = {"crowd": crowd, "ignore": ignore, "difficult": difficult, "group_of": group_of}

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from scenes import random_scene
 
 import boxscore
 from boxscore.analysis.bootstrap import Resampling
 from boxscore.analysis.deployment import chosen_or_reason
+from scenes import random_scene
 
 
 def resampled(truth, results, ids, counts):

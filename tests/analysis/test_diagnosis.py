@@ -3,10 +3,10 @@ import json
 
 import numpy as np
 import pytest
-from scenes import as_rows, random_scene
 
 import boxscore
 from boxscore import interpolation
+from scenes import as_rows, random_scene
 
 TIDE_NAMES = {
     "Cls": "classification",

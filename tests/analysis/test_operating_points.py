@@ -2,11 +2,11 @@ import math
 
 import numpy as np
 import pytest
-from reference import ORIGINAL, evaluator
-from scenes import random_scene
 
 import boxscore
 from boxscore import UnreachableError
+from reference import ORIGINAL, evaluator
+from scenes import random_scene
 
 
 def counts(truth, results, threshold, label=None):

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from scenes import random_scene, saved
 
 SCRIPT = Path(__file__).with_name("clients.py")

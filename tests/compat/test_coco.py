@@ -5,11 +5,11 @@ import pickle
 
 import numpy as np
 import pytest
-from reference import ORIGINAL, assert_same_records, assert_same_totals, finish, run
-from scenes import as_rows, random_scene, saved
 
 import boxscore
 from boxscore import COCO, COCOeval
+from reference import ORIGINAL, assert_same_records, assert_same_totals, finish, run
+from scenes import as_rows, random_scene, saved
 
 
 @pytest.fixture

@@ -7,6 +7,9 @@ from collections import defaultdict
 
 import numpy as np
 import pytest
+
+import boxscore
+from benchmarks import patterns
 from reference import (
     ORIGINAL,
     assert_same_records,
@@ -17,9 +20,6 @@ from reference import (
     run,
 )
 from scenes import random_scene, saved
-
-import boxscore
-from benchmarks import patterns
 
 APIS = boxscore, ORIGINAL
 

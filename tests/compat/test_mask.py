@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from reference import ORIGINAL
 
 from boxscore import InputError, mask
+from reference import ORIGINAL
 
 sides = st.integers(1, 70)
 coordinates = st.one_of(

@@ -5,10 +5,10 @@ from functools import cache
 
 import numpy as np
 import pytest
-from reference import ORIGINAL, assert_same_totals, run
-from scenes import as_rows, column, corners, random_scene, saved
 
 import boxscore
+from reference import ORIGINAL, assert_same_totals, run
+from scenes import as_rows, column, corners, random_scene, saved
 
 KINDS = ["bbox", "segm", "keypoints"]
 CUSTOM = [

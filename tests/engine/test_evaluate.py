@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from reference import ORIGINAL, run
-from scenes import random_scene
 
 import boxscore
 from boxscore import InputError, InputWarning
+from reference import ORIGINAL, run
+from scenes import random_scene
 
 
 def perfect(count):

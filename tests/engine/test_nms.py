@@ -1,10 +1,10 @@
 import cv2
 import numpy as np
 import pytest
-from scenes import as_rows, random_scene
 
 import boxscore
 from boxscore import NMS, Predictions
+from scenes import as_rows, random_scene
 
 
 def clusters(seed, count, dtype=np.float64, classes=3):

@@ -8,11 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from scenes import random_scene, saved
 
 import boxscore
 from benchmarks.workloads import WORKLOADS, DataSet
 from boxscore.threads import thread_count
+from scenes import random_scene, saved
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and signals")
 
@@ -57,9 +57,8 @@ def test_ctrl_c_stops_a_run_that_would_take_hours():
     reason="reads /proc, and sanitizers hold freed memory",
 )
 def test_memory_stays_flat_over_1000_evaluations(tmp_path):
-    from reference import run
-
     from benchmarks.trial import megabytes
+    from reference import run
 
     paths, sizes = saved(tmp_path, *random_scene(1, "segm")), []
     for number in range(1000):

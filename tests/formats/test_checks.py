@@ -1,9 +1,9 @@
 """Each mistake warns once. tests/cases has more."""
 
 import pytest
-from scenes import random_scene
 
 import boxscore
+from scenes import random_scene
 
 
 def padded(truth, results):

@@ -2,10 +2,10 @@ import json
 
 import pytest
 from PIL import Image
-from reference import ORIGINAL, run
 
 import boxscore
 from boxscore import InputError
+from reference import ORIGINAL, run
 
 VOC = """<annotation><filename>stale.jpg</filename><size><width>200</width><height>100</height></size>
 <object><name>猫</name><difficult>0</difficult><bndbox><xmin>50</xmin><ymin>25</ymin><xmax>150</xmax><ymax>75</ymax></bndbox>
@@ -107,10 +107,18 @@ def test_missing_sizes_matter_only_against_pixels(tmp_path):
     assert boxscore.evaluate(truth, pixels, image_sizes=(200, 100)).map == pytest.approx(1)
 
 
-def test_a_turned_photograph_has_its_displayed_size(tmp_path):
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"icc_profile": bytes(9000)}])
+@pytest.mark.parametrize("suffix", ["jpg", "png", "bmp", "webp"])
+def test_the_size_of_an_image(suffix, options, tmp_path):
+    Image.new("RGB", (700, 259)).save(tmp_path / f"a.{suffix}", **options)
+    assert boxscore.read_truth(write(tmp_path, {"a.txt": ""})).images.sizes.tolist() == [[700, 259]]
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png"])
+def test_a_turned_photograph_has_its_displayed_size(suffix, tmp_path):
     truth, exif = write(tmp_path, {"a.txt": "0 0.5 0.5 0.5 0.5"}), Image.Exif()
     exif[0x0112] = 6
-    Image.new("L", (100, 200)).save(tmp_path / "a.jpg", exif=exif)
+    Image.new("L", (100, 200)).save(tmp_path / f"a.{suffix}", exif=exif)
     assert boxscore.read_truth(truth).images.sizes.tolist() == [[200, 100]]
 
 
@@ -142,3 +150,26 @@ def test_converted_files_suit_pycocotools(tmp_path):
         boxscore.read_predictions(write(tmp_path / "p", PREDICTIONS["text"])), paths[1], truth=truth
     )
     assert run(ORIGINAL, *paths).stats[0] == 0.5
+
+
+@pytest.mark.parametrize("comment", ["", '<!-- <image name="old"> -->' * 50])
+def test_a_large_cvat_file_is_read_in_pieces(comment, tmp_path, threads):
+    box = '<box label="c{0}" xtl="{1}" ytl="0" xbr="{1}.5" ybr="1"/>'
+    images = [
+        f'<image name="{n}.jpg">{comment}{box.format(n % 7, n) * 20}</image>\n' for n in range(4000)
+    ]
+    truth = boxscore.read_truth(
+        write(tmp_path, {"a.xml": f"<annotations>{''.join(images)}</annotations>"})
+    )
+    assert len(truth) == 80_000
+    for row in range(0, 80_000, 19):
+        assert (truth.image_keys.at(row), truth.class_keys.at(row), truth.boxes[row, 0]) == (
+            f"{row // 20}.jpg",
+            f"c{row // 20 % 7}",
+            row // 20,
+        )
+    images[3000] = "<image>"
+    with pytest.raises(InputError, match="line 4000"):
+        boxscore.read_truth(
+            write(tmp_path, {"a.xml": f"<annotations>{''.join(images)}</annotations>"})
+        )

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scenes import random_scene, saved
 
 import boxscore
 from boxscore import InputError
 from fuzz.targets import TARGETS
+from scenes import random_scene, saved
 
 
 @pytest.mark.parametrize("target", TARGETS)

@@ -2,10 +2,10 @@ import numpy as np
 import pandas
 import pyarrow
 import pytest
-from scenes import as_rows, column, corners, random_scene
 
 import boxscore
 from boxscore import InputError
+from scenes import as_rows, column, corners, random_scene
 
 TRUTH, RESULTS = random_scene(3, crowds=0)
 EXPECTED = boxscore.evaluate(TRUTH, RESULTS).metrics

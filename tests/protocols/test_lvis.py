@@ -3,10 +3,10 @@ import json
 
 import numpy as np
 import pytest
-from reference import ORIGINAL
-from scenes import column, near
 
 import boxscore
+from reference import ORIGINAL
+from scenes import column, near
 
 
 @pytest.fixture

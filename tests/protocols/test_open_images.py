@@ -5,9 +5,9 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from scenes import column, corners, random_scene
 
 import boxscore
+from scenes import column, corners, random_scene
 
 
 @pytest.fixture

@@ -3,10 +3,10 @@ import json
 import numpy as np
 import pytest
 from matplotlib.path import Path
-from scenes import random_scene
 
 import boxscore
 from boxscore import IgnoreRegions, average_precision
+from scenes import random_scene
 
 TRIANGLE = [[10.1, 10.2], [150.3, 30.1], [40.2, 160.7]]
 

@@ -2,9 +2,9 @@ import json
 
 import numpy as np
 import pytest
-from scenes import column, corners, random_scene
 
 import boxscore
+from scenes import column, corners, random_scene
 
 NAMES = {"voc07": "ap_11point", "voc12": "ap_allpoint"}
 

@@ -3,9 +3,9 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from scenes import column, corners, random_scene
 
 import boxscore
+from scenes import column, corners, random_scene
 
 
 def ultralytics_ap(truth, results):

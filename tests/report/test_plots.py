@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 from matplotlib.text import Text
-from scenes import random_scene
 
 import boxscore
 from boxscore.report import canvas
+from scenes import random_scene
 
 NAMES = ["<script>", "$x^$", "=1+1", "_hidden", "行人"]
 PLOTS = {

@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 from PIL import Image
-from scenes import random_scene
 
 import boxscore
+from scenes import random_scene
 
 NAMES = [
     "</script><script>document.title='run'</script>",

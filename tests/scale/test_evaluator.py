@@ -2,10 +2,10 @@ import pickle
 
 import numpy as np
 import pytest
-from scenes import as_rows, per_image, random_scene
 
 import boxscore
 from boxscore import Evaluator, InputError
+from scenes import as_rows, per_image, random_scene
 
 
 def fed(pairs, size=5, **options):

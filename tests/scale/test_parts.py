@@ -8,10 +8,10 @@ import sys
 import numpy as np
 import pandas
 import pytest
-from scenes import as_rows, random_scene
 
 import boxscore
 from boxscore.scale import parts
+from scenes import as_rows, random_scene
 
 
 @pytest.fixture(autouse=True)

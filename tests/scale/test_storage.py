@@ -3,10 +3,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scenes import random_scene
 
 import boxscore
 from boxscore import InputError
+from scenes import random_scene
 
 
 @pytest.fixture

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from reference import ORIGINAL, load
-from scenes import corners, per_image, random_scene
 
 import boxscore
+from reference import ORIGINAL, load
+from scenes import corners, per_image, random_scene
 
 pytestmark = pytest.mark.torch
 

@@ -11,8 +11,8 @@ from torchmetrics import Metric
 from boxscore import _core
 from boxscore.arrays import Array, firsts, to_numpy
 from boxscore.compat import summary
-from boxscore.compat.totals import Totals
 from boxscore.compat.params import GEOMETRIES, Grid, Params
+from boxscore.compat.totals import Totals
 from boxscore.engine.geometries import similarity
 from boxscore.engine.scene import Coded, Groups, Objects, Rows
 from boxscore.errors import InputError, one_of

@@ -13,12 +13,12 @@ from boxscore.catalog import Images
 from boxscore.compat.coco import COCO, is_overridden
 from boxscore.compat.params import Grid
 from boxscore.compat.snapshots import DataSetSnapshot, Snapshot
-from boxscore.formats.records import Record
 from boxscore.engine.geometries import object_shapes, prediction_shapes
 from boxscore.engine.scene import COVERING, IGNORED, REUSABLE, Coded, Groups, roles_of, sizes_of
 from boxscore.errors import InputError, located
 from boxscore.formats import coco
 from boxscore.formats.options import ReadOptions
+from boxscore.formats.records import Record
 from boxscore.keys import Keys, as_keys, look_up, positions_of
 from boxscore.masks import rectangles
 from boxscore.predictions import Predictions

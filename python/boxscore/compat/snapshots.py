@@ -13,8 +13,8 @@ from boxscore.compat import mask
 from boxscore.errors import InputError, located
 from boxscore.formats import coco
 from boxscore.formats.files import open_binary
-from boxscore.formats.records import Record, records_of
 from boxscore.formats.options import ReadOptions
+from boxscore.formats.records import Record, records_of
 from boxscore.predictions import Predictions
 from boxscore.threads import thread_count
 

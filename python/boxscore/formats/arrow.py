@@ -35,14 +35,22 @@ def as_table(table: Any) -> pa.Table:
 
 def _numbers(array: pa.Array) -> Any:
     """Unlike `to_numpy`, this does not import pandas."""
-    if array.null_count or pa.types.is_decimal(array.type) or pa.types.is_boolean(array.type):
+    if pa.types.is_decimal(array.type) or pa.types.is_boolean(array.type):
         array = array.cast(pa.float64())
-    if array.null_count:
-        return np.asarray(array.to_numpy(zero_copy_only=False))
-    return np.from_dlpack(array) if len(array) else np.zeros(0)
+    if not array.null_count:
+        return np.from_dlpack(array) if len(array) else np.zeros(0)
+    return _filled(array, np.nan)
 
 
-def column_of(column: Any, name: str) -> Any:
+def _filled(array: pa.Array, missing: Any) -> Any:
+    bare = pa.Array.from_buffers(
+        array.type, len(array), [None, array.buffers()[1]], 0, array.offset
+    )
+    is_valid = np.from_dlpack(array.is_valid().cast(pa.uint8())).view(bool)
+    return np.where(is_valid, np.from_dlpack(bare), missing)
+
+
+def column_of(column: Any, name: str, is_key: bool = False) -> Any:
     """Numbers as an array, NaN if null; text as keys, empty if null."""
     array, kinds = column.combine_chunks(), pa.types
     if kinds.is_nested(array.type):
@@ -56,12 +64,21 @@ def column_of(column: Any, name: str) -> Any:
     numeric = (kinds.is_integer, kinds.is_floating, kinds.is_decimal, kinds.is_boolean)
     if kinds.is_null(array.type):
         return np.full(len(array), np.nan)
-    if any(is_kind(array.type) for is_kind in numeric):
+    has_gaps = (
+        is_key and kinds.is_integer(array.type) and array.null_count
+    )  # floats would round ids
+    if any(is_kind(array.type) for is_kind in numeric) and not has_gaps:
         return _numbers(array)
     array = array.dictionary_encode()
     values = [v.strip() if isinstance(v, str) else v for v in array.dictionary.to_pylist()]
-    codes = np.nan_to_num(_numbers(array.indices), nan=len(values)).astype(INDEX)
-    keys = Keys(codes, [*values, ""]).take(slice(None))
+    indices = array.indices.cast(pa.int32())
+    codes = (_filled(indices, len(values)) if indices.null_count else _numbers(indices)).astype(
+        INDEX
+    )
+    keys = Keys(codes, [*values, ""] if indices.null_count else values)
+    is_used = np.zeros(len(keys.values), bool)
+    is_used[codes] = True
+    keys = keys if is_used.all() else keys.take(slice(None))
     return keys.renamed(keys.values)
 
 

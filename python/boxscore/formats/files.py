@@ -3,6 +3,7 @@
 import json
 import os
 import stat
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO, Any
@@ -59,11 +60,11 @@ def list_folder(folder: str) -> dict[str, list[str]]:
     """The names in a folder by suffix, sorted, without hidden ones."""
     with located(folder):
         names = sorted(os.listdir(folder))
-    by_suffix: dict[str, list[str]] = {}
+    by_suffix: dict[str, list[str]] = defaultdict(list)
     for name in names:
+        head, _, suffix = name.rpartition(".")
         if name[0] != ".":
-            suffix = name[name.rfind(".") + 1 :] if "." in name else ""
-            by_suffix.setdefault(suffix, []).append(name)
+            by_suffix[head and suffix].append(name)
     merged: dict[str, list[str]] = {}
     for suffix, listed in by_suffix.items():
         if suffix.lower() == "gz":
@@ -81,7 +82,7 @@ def in_folder(folder: str, names: list[str]) -> list[str]:
 
 def file_stems(paths: list[str]) -> list[str]:
     """Of paths that all have a suffix."""
-    return [path[path.rfind(os.sep) + 1 : path.rfind(".")] for path in paths]
+    return [path.rpartition(os.sep)[2].rpartition(".")[0] for path in paths]
 
 
 def encoded(paths: list[str]) -> list[bytes]:

@@ -55,6 +55,8 @@ class ReadOptions(NamedTuple):
         **columns: Any,
     ) -> Annotations:
         kind = Predictions if self.scored else Truth
+        if not self.scored and format in ("voc", "cvat", "text", "yolo"):
+            columns["copy"] = False  # nobody else has these arrays
         built: Annotations = kind(images=images, classes=classes, threads=self.threads, **columns)
         built.format, built.typed_ids = format, typed_ids
         return built

@@ -136,7 +136,7 @@ class Inputs(NamedTuple):
             images = sidecars.with_sizes(truth.images, self.image_sizes, self.threads)
             truth = truth.replaced(images=images)
         if truth.images.paths:
-            truth = truth.replaced(images=sidecars.measured(truth.images))
+            truth = truth.replaced(images=sidecars.measured(truth.images, self.threads))
         if self.hierarchy is not None:
             truth = sidecars.expand_hierarchy(truth, self.hierarchy)
         return truth

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from boxscore import _core
 from boxscore.arrays import NONE, Floats, spans, starts_of
 from boxscore.catalog import Images, as_images, stem
 from boxscore.errors import InputError, located
-from boxscore.formats.files import load_json, suffix_of
+from boxscore.formats.files import encoded, load_json, suffix_of
 from boxscore.formats.yolo import list_images
 from boxscore.keys import Key, Keys, as_keys, as_number, join_keys, look_up, numbers_if_all
 from boxscore.truth import ABSENT, PRESENT, ImageLabels, Truth
@@ -32,17 +33,27 @@ def measure_image(path: str) -> tuple[float, float]:
         raise InputError(f"{path}: {error} Give its size in a table instead.") from None
 
 
-def measured(images: Images) -> Images:
+def measure_images(paths: list[str], threads: int) -> Floats:
+    """NaN for a file that is not there."""
+    sizes = _core.read_image_sizes(encoded(paths), threads).reshape(-1, 2)
+    for at in np.flatnonzero(np.isnan(sizes[:, 0])).tolist():
+        if os.path.exists(paths[at]):
+            sizes[at] = measure_image(paths[at])
+    return sizes
+
+
+def measured(images: Images, threads: int) -> Images:
     """Fills in the sizes of the images whose files are known."""
-    sizes = images.sizes.copy()
-    for key, path in images.paths.items():
-        if path and np.isnan(sizes[images.positions[key], 0]) and os.path.exists(path):
-            sizes[images.positions[key]] = measure_image(path)
+    sizes, unknown = images.sizes.copy(), np.flatnonzero(np.isnan(images.sizes[:, 0])).tolist()
+    sizes[unknown] = measure_images(
+        [images.paths.get(images.ids[at], "") for at in unknown], threads
+    )
     return images.resized(sizes)
 
 
 def _name(key: Key) -> Key:
-    return as_number(stem(str(key)))
+    name = stem(str(key))
+    return as_number(name) if name[:1] in "-0123456789" else name
 
 
 def read_sizes(sizes: Any, threads: int) -> tuple[list[Key], Floats]:
@@ -53,7 +64,7 @@ def read_sizes(sizes: Any, threads: int) -> tuple[list[Key], Floats]:
     path = os.fspath(sizes)
     if os.path.isdir(path):
         paths = list_images(Path(path))
-        return list(map(stem, paths)), np.array(list(map(measure_image, paths))).reshape(-1, 2)
+        return list(map(stem, paths)), measure_images(paths, threads)
     if suffix_of(path) == "json":
         from boxscore.formats.reading import read_truth
 
@@ -83,10 +94,12 @@ def with_sizes(images: Images, sizes: Any, threads: int) -> Images:
     names, sides = read_sizes(sizes, threads)
     rows = {_name(name): row for row, name in enumerate(names)}
     by_name = look_up(list(map(_name, images.file_names)), rows)
-    found = np.where(by_name != NONE, by_name, look_up(list(map(_name, images.ids)), rows))
+    found = by_name
+    if NONE in by_name:
+        found = np.where(by_name != NONE, by_name, look_up(list(map(_name, images.ids)), rows))
     filled = images.sizes.copy()
     filled[found != NONE] = sides[found[found != NONE]]
-    spare = {name: sides[row] for name, row in rows.items()}
+    spare = dict(zip(rows, sides[list(rows.values())].tolist(), strict=True))
     return images.resized(
         np.where(filled > 0, filled, np.nan), partial(_size_among, spare, (np.nan, np.nan))
     )

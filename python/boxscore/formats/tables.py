@@ -37,7 +37,10 @@ def from_named(table: Any, options: ReadOptions, source: str) -> Annotations:
         )
         columns = {role: table[name] for role, name in roles.items()}
         if is_arrow:
-            columns = {role: column_of(column, roles[role]) for role, column in columns.items()}
+            columns = {
+                role: column_of(column, roles[role], role in naming.KEY_ROLES)
+                for role, column in columns.items()
+            }
     return from_roles(columns, roles, options, source, typed_ids=True)
 
 
@@ -95,7 +98,7 @@ def _is_plainly_coco(rows: Array) -> bool:
 
 def _stacked(columns: Mapping[str, Any], parts: Sequence[str], names: Mapping[str, Any]) -> Floats:
     if len(parts) == 4:
-        return np.stack([to_floats(columns[role], str(names[role])) for role in parts], axis=1)
+        return np.array([to_floats(columns[role], str(names[role])) for role in parts]).T
     column = columns[parts[0]]
     is_nested = getattr(column, "dtype", None) == object and column.ndim == 1
     return to_boxes(column.tolist() if is_nested else column, str(names[parts[0]]))
@@ -105,7 +108,7 @@ def _key_column(column: Any, name: Any, kept: Array | None, threads: int) -> Key
     if kept is not None and isinstance(column, Keys):
         column = column.take(kept)
     elif kept is not None:
-        column = np.array(column, object)[kept]
+        column = np.asarray(column, None if hasattr(column, "dtype") else object)[kept]
     keys = as_keys(column, str(name), threads)
     if "" in keys.values:
         row = int((keys.codes == keys.values.index("")).argmax())
@@ -127,6 +130,8 @@ def _flag_column(column: Any, name: Any) -> Array:
 def _is_blank(column: Any) -> Array:
     if isinstance(column, Keys):
         return np.array([value == "" for value in column.values], bool)[column.codes]
+    if getattr(getattr(column, "dtype", None), "kind", "O") in "biuf":
+        return np.isnan(np.asarray(column, float))
     return np.array([value is None or str(value) in ("", "nan", "<NA>") for value in column], bool)
 
 
@@ -158,15 +163,15 @@ def from_roles(
         }
         listed = kept = None
         if not np.isfinite(boxes).all() or not np.isfinite(numbers.get("scores", 0)).all():
-            empty = np.isnan(boxes).all(axis=1) & _is_blank(columns[class_role])
+            empty = np.isnan(boxes.T).all(axis=0) & _is_blank(columns[class_role])
             parts = [*boxes.T, *([numbers["scores"]] if options.scored else [])]
             fields = [*layout[0] * (4 // len(layout[0])), "score"]
             for role, values in zip(fields, parts, strict=False):
                 if (bad := ~np.isfinite(values) & ~empty).any():
                     problem = "expected a finite number, got NaN, infinity or nothing"
                     raise InputError(f"record {bad.argmax()}: {names[role]}: {problem}")
-            listed = (~empty | ~_is_blank(columns[image_role])).nonzero()[0]
-            kept = (~empty).nonzero()[0]
+            unlisted, kept = empty & _is_blank(columns[image_role]), (~empty).nonzero()[0]
+            listed = (~unlisted).nonzero()[0] if unlisted.any() else None
 
         def keys(role: str, rows: Array | None) -> Keys:
             return _key_column(columns[role], names[role], rows, options.threads)
@@ -183,8 +188,8 @@ def from_roles(
         if class_role == "label" and "class_name" in columns:
             class_names = _first_of_each(class_keys, keys("class_name", kept))
             classes = Classes(class_keys.values, [{"name": n} for n in class_names], listed=False)
-        if kept is not None and listed is not None:
-            image_keys = image_keys.take(np.searchsorted(listed, kept))
+        if kept is not None:
+            image_keys = image_keys.take(kept if listed is None else np.searchsorted(listed, kept))
             boxes, numbers = boxes[kept], {name: values[kept] for name, values in numbers.items()}
         box_format = options.box_format or layout[1] or options.box_format_of(boxes)
     return options.build(
@@ -215,9 +220,15 @@ def _first_of_each(keys: Keys, other: Keys) -> list[str]:
 def _image_sizes(columns: Mapping[str, Any], boxes: Floats, rows: Array | None) -> Floats | None:
     if "image_width" not in columns or "image_height" not in columns:
         return None
-    sizes = np.stack([to_floats(columns[f"image_{side}"], side) for side in ("width", "height")], 1)
-    are_the_boxes = np.abs(boxes[:100, 2:] - boxes[:100, :2] - sizes[:100]) <= 1
-    return None if are_the_boxes.all() else sizes if rows is None else sizes[rows]
+    sizes = np.array([to_floats(columns[f"image_{side}"], side) for side in ("width", "height")]).T
+    differences = np.abs(boxes[:100, 2:] - boxes[:100, :2] - sizes[:100])
+    return (
+        None
+        if (differences <= 1).any() and not (differences > 1).any()
+        else sizes
+        if rows is None
+        else sizes[rows]
+    )
 
 
 def _images(keys: Keys, file_names: Keys | None, sizes: Floats | None) -> Images:

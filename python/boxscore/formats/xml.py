@@ -1,6 +1,7 @@
 """PASCAL VOC and CVAT annotations."""
 
 import os
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from boxscore.catalog import Images, stem
 from boxscore.errors import InputError, located
 from boxscore.formats.files import encoded, file_stems, read_lines
 from boxscore.formats.options import ReadOptions
-from boxscore.keys import Keys, as_keys, join_keys, numbers_if_all
+from boxscore.keys import Keys, join_keys, numbers_if_all
 
 SCORES = ("score", "confidence")
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
@@ -31,39 +32,43 @@ class Query(NamedTuple):
 class Elements(NamedTuple):
     parents: Array
     texts: list[Keys]
-    numbers: Floats
+    numbers: list[Floats]
 
 
 def _read(paths: list[str], queries: list[Query], threads: int) -> list[Elements]:
     try:
-        tables = _core.read_xml_tables(encoded(paths), queries, threads)
+        with open(paths[0], "rb") as first:
+            size = os.fstat(first.fileno()).st_size if len(paths) == 1 else 0
+            tables = _core.read_xml_tables(encoded(paths), queries, first.fileno(), size, threads)
+    except OSError as error:
+        raise InputError(f"{paths[0]}: {error.strerror}") from None
     except UnicodeError:
         raise InputError(f"{paths[0]} or a file beside it: a name is not UTF-8") from None
     return [
-        Elements(parents, [Keys(*keys) for keys in texts], np.array(numbers).T)
+        Elements(parents, [Keys(*keys) for keys in texts], numbers)
         for parents, texts, numbers in tables
     ]
 
 
 def _values(keys: Keys) -> list[str]:
-    return [str(keys.values[code]) for code in keys.codes.tolist()]
+    return list(map(keys.values.__getitem__, keys.codes.tolist()))  # type: ignore[arg-type]
 
 
 def _columns(
-    rows: Elements, fields: tuple[str, ...], where: list[str], options: ReadOptions
+    rows: Elements, fields: tuple[str, ...], where: Callable[[int], str], options: ReadOptions
 ) -> dict[str, object]:
     """The numbers are four corners and then the scores. `where` names each parent."""
-    labels, boxes = rows.texts[0], rows.numbers[:, :4]
+    labels, boxes = rows.texts[0], np.array(rows.numbers[:4]).T
     missing = dict(zip(fields, [labels.codes == 0, *np.isnan(boxes).T], strict=True))
     columns: dict[str, object] = {"boxes": boxes, "box_format": "xyxy"}
     if options.scored:
-        columns["scores"] = scores = np.fmax(rows.numbers[:, 4], rows.numbers[:, 5])
+        columns["scores"] = scores = np.fmax(*rows.numbers[4:6])
         missing["score"] = np.isnan(scores)
     for field, absent in missing.items():
         if absent.any():
             parent = rows.parents[absent.argmax()]
             number = (rows.parents[: absent.argmax()] == parent).sum()
-            raise InputError(f"{where[parent]}: object {number}: {field}: missing")
+            raise InputError(f"{where(parent)}: object {number}: {field}: missing")
     return columns | {"labels": numbers_if_all(Keys(labels.codes - 1, labels.values[1:]))}
 
 
@@ -80,14 +85,13 @@ def read_voc(paths: list[str], options: ReadOptions, source: str) -> Annotations
     ids = file_stems(paths)
     stated = zip(_values(files.texts[0]), ids, strict=True)
     names = [name if name[:-4] == key or stem(name) == key else key for name, key in stated]
-    columns = _columns(objects, ("name", *CORNERS), paths, options)
+    columns = _columns(objects, ("name", *CORNERS), paths.__getitem__, options)
     if not options.scored:
         codes, values = objects.texts[1]
         columns["difficult"] = np.array([TRUTHY.get(str(v).lower(), False) for v in values])[codes]
-    keys = as_keys(ids, "file name")
-    if len(keys.values) < len(ids):
-        raise InputError(f"{source}: several files have the same name")
     images = Images(ids, _sizes(files.texts[1:]), names)
+    if len(images) < len(ids):
+        raise InputError(f"{source}: several files have the same name")
     return options.build(
         "voc", images, image_ids=Keys(objects.parents, ids), source=source, **columns
     )
@@ -133,12 +137,23 @@ def read_cvat(paths: list[str], options: ReadOptions, source: str) -> Annotation
                 "images' with boxes or polygons, or as COCO"
             )
     names = _values(images.texts[0])
-    where = [f"{source}: image {name!r}" for name in names]
-    if "" in names or len(set(names)) < len(names):
+
+    def where(image: int) -> str:
+        return f"{source}: image {names[image]!r}"
+
+    if len(images.texts[0].values) <= len(names):  # the first value stands for a missing one
         raise InputError(f"{source}: each <image> needs a name of its own")
-    if (turned := np.nan_to_num(boxes.numbers[:, 6]) % 180 != 0).any():
+    if (
+        turned := np.fmod(
+            boxes.numbers[6],
+            180,
+            where=np.isfinite(boxes.numbers[6]),
+            out=np.zeros(len(boxes.parents)),
+        )
+        != 0
+    ).any():
         raise InputError(
-            f"{where[boxes.parents[turned.argmax()]]}: rotation: boxes must be upright"
+            f"{where(boxes.parents[turned.argmax()])}: rotation: boxes must be upright"
         )
     if len(polygons.parents):
         with located(source):
@@ -163,5 +178,5 @@ def _with_polygons(boxes: Elements, polygons: Elements) -> Elements:
     return Elements(
         np.concatenate([boxes.parents, polygons.parents]),
         [join_keys([boxes.texts[0], polygons.texts[0]])],
-        np.vstack([boxes.numbers[:, :6], np.hstack([outlines, polygons.numbers])]),
+        list(np.hstack([boxes.numbers[:6], [*np.transpose(outlines), *polygons.numbers]])),
     )
