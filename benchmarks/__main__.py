@@ -130,7 +130,8 @@ def main():
     parser.add_argument("--json", type=Path, help="where to write every contestant's figures")
     options = parser.parse_args()
     print(
-        "| Work | boxscore | Fastest peer | Ratio | Required | MB | Leanest peer, MB |\n|---|--:|--:|--:|--:|--:|--:|"
+        "| Work | boxscore | Fastest peer | Ratio | Required | MB | Leanest peer, MB "
+        "|\n|---|--:|--:|--:|--:|--:|--:|"
     )
     results = {}
     for key in options.rows or ROWS:

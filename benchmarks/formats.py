@@ -40,10 +40,16 @@ def voc_file(name, objects):
             f"<{t}>{int(v) + 1}</{t}>"
             for t, v in zip(("xmin", "ymin", "xmax", "ymax"), box, strict=True)
         )
-        return f"<object>\n<name>{NAMES[label]}</name><pose>Left</pose><truncated>0</truncated><difficult>0</difficult>\n<bndbox>{corners}</bndbox>\n</object>\n"
+        return (
+            f"<object>\n<name>{NAMES[label]}</name><pose>Left</pose><truncated>0</truncated>"
+            f"<difficult>0</difficult>\n<bndbox>{corners}</bndbox>\n</object>\n"
+        )
 
     size = f"<size><width>{WIDTH}</width><height>{HEIGHT}</height><depth>3</depth></size>"
-    return f"<annotation><filename>{name}.jpg</filename>{size}\n{''.join(element(*o) for o in objects)}</annotation>"
+    return (
+        f"<annotation><filename>{name}.jpg</filename>"
+        f"{size}\n{''.join(element(*o) for o in objects)}</annotation>"
+    )
 
 
 def cvat_lines(data):
@@ -52,16 +58,25 @@ def cvat_lines(data):
     for number, (name, objects) in enumerate(by_image(data)):
         yield f'<image id="{number}" name="{name}.jpg" width="{WIDTH}" height="{HEIGHT}">'
         for label, (a, b, c, d) in objects:
-            yield f'  <box label="{NAMES[label]}" occluded="0" xtl="{a}" ytl="{b}" xbr="{c}" ybr="{d}" z_order="0"/>'
+            yield (
+                f'  <box label="{NAMES[label]}" occluded="0" xtl="{a}" ytl="{b}" xbr="{c}" '
+                f'ybr="{d}" z_order="0"/>'
+            )
         yield "</image>"
     yield "</annotations>"
 
 
 def open_images_lines(data):
-    yield "ImageID,Source,LabelName,Confidence,XMin,XMax,YMin,YMax,IsOccluded,IsTruncated,IsGroupOf,IsDepiction,IsInside"
+    yield (
+        "ImageID,Source,LabelName,Confidence,XMin,XMax,YMin,YMax,IsOccluded,IsTruncated,"
+        "IsGroupOf,IsDepiction,IsInside"
+    )
     for name, objects in by_image(data):
         for label, (a, b, c, d) in objects:
-            yield f"{name},xclick,/m/{label},1,{a / WIDTH:.6f},{c / WIDTH:.6f},{b / HEIGHT:.6f},{d / HEIGHT:.6f},0,0,0,0,0"
+            yield (
+                f"{name},xclick,/m/{label},1,{a / WIDTH:.6f},{c / WIDTH:.6f},{b / HEIGHT:.6f},"
+                f"{d / HEIGHT:.6f},0,0,0,0,0"
+            )
 
 
 def write(kind, folder, scale):

@@ -125,7 +125,10 @@ def protocols(cache):
 
 def report(cache):
     result, path = boxscore.evaluate(*loaded("coco", cache)), cache / "report.html"
-    return f"{measure_seconds(partial(result.report, path)):.1f} s with imports, {path.stat().st_size / 1e6:.1f} MB"
+    return (
+        f"{measure_seconds(partial(result.report, path)):.1f} s with imports, "
+        f"{path.stat().st_size / 1e6:.1f} MB"
+    )
 
 
 def tenfold(cache):
@@ -150,7 +153,10 @@ def tenfold(cache):
 
 
 def start_up(cache):
-    script = "import time, numpy; start = time.perf_counter(); import boxscore; print(time.perf_counter() - start)"
+    script = (
+        "import time, numpy; start = time.perf_counter(); import boxscore; "
+        "print(time.perf_counter() - start)"
+    )
     imported = np.median(
         [json.loads(subprocess.check_output([sys.executable, "-c", script])) for _ in range(15)]
     )
@@ -162,7 +168,10 @@ def start_up(cache):
         *(prepare("small", cache) / f"{n}.json" for n in ("truth", "results")),
     ]
     whole = best(partial(subprocess.run, command, capture_output=True, check=True), 9)
-    return f"import {imported * 1000:.1f} ms after NumPy; `boxscore eval` on small {whole * 1000:.0f} ms"
+    return (
+        f"import {imported * 1000:.1f} ms after NumPy; `boxscore eval` on small "
+        f"{whole * 1000:.0f} ms"
+    )
 
 
 JOBS = {

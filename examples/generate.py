@@ -41,10 +41,18 @@ def save(name, content):
 
 
 def save_results(name, rows):
-    save(name, [
-        {"image_id": int(image), "category_id": int(label), "bbox": np.round(box, 1).tolist(), "score": round(score, 3)}
-        for image, *box, score, label in rows.tolist()
-    ])  # fmt: skip
+    save(
+        name,
+        [
+            {
+                "image_id": int(image),
+                "category_id": int(label),
+                "bbox": np.round(box, 1).tolist(),
+                "score": round(score, 3),
+            }
+            for image, *box, score, label in rows.tolist()
+        ],
+    )
 
 
 rng = np.random.default_rng(0)

@@ -5,8 +5,13 @@ import struct
 
 SPLINTERS = [
     *(bytes([byte]) for byte in b"{}[]\",:\\ \n\r\t-+.eE019<>/&;='#!?\0\x0c\x1a\x7f\x80\xc3\xff"),
-    *b'},{ "},{" \\u0041 \\ud800 \\" \\\\ NaN -Infinity null true 1e999 1e-999 -0 00 .5 1.0'.split(),
-    *b"18446744073709551616 4294967295 \xef\xbb\xbf \xe4\xba\xba &amp; &#x41; <![CDATA[ ]]> <!-- --> </".split(),
+    *(
+        b'},{ "},{" \\u0041 \\ud800 \\" \\\\ NaN -Infinity null true 1e999 1e-999 -0 00 .5 1.0'
+    ).split(),
+    *(
+        b"18446744073709551616 4294967295 \xef\xbb\xbf \xe4\xba\xba &amp; &#x41; <![CDATA[ "
+        b"]]> <!-- --> </"
+    ).split(),
 ]
 
 
@@ -103,4 +108,7 @@ def xml_text(rng):
         )
         return f"<object><name>{name}</name><!-- c -->{box}<part><name>no</name></part></object>\n"
 
-    return f'<?xml version="1.0"?>\n<root a="1">{"".join(one() for _ in range(rng.randrange(4)))}</root>'.encode()
+    return (
+        '<?xml version="1.0"?>\n<root a="1">'
+        f"{''.join(one() for _ in range(rng.randrange(4)))}</root>"
+    ).encode()

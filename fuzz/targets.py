@@ -1,4 +1,4 @@
-"""Each target tries one random input, asserts that it agrees with an oracle, and says how it went."""
+"""A target tries one random input against an oracle, and says how it went."""
 
 import io
 import json

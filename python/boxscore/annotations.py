@@ -56,7 +56,7 @@ class Annotations:
                 raise InputError(
                     "only some of the boxes are normalised; say which with normalized="
                 )
-            fields = {
+            fields: dict[str, Any] = {
                 "shapes": join_shapes([part.shapes for part in filled]),
                 "images": join_images([part.images for part in parts if part.images]),
                 "classes": join_classes([part.classes for part in parts if part.classes]),

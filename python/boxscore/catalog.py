@@ -11,7 +11,24 @@ from boxscore.errors import InputError
 from boxscore.keys import Key, as_keys, look_up, positions_of, sorted_keys
 
 MOST_CLASSES = 100_000
-IMAGE_SUFFIXES = frozenset(["jpg", "jpeg", "png", "bmp", "webp", "tif", "tiff", "gif", "avif", "heic", "jp2", "dng", "mpo", "pfm"])
+IMAGE_SUFFIXES = frozenset(
+    [
+        "jpg",
+        "jpeg",
+        "png",
+        "bmp",
+        "webp",
+        "tif",
+        "tiff",
+        "gif",
+        "avif",
+        "heic",
+        "jp2",
+        "dng",
+        "mpo",
+        "pfm",
+    ]
+)
 
 
 def stem(name: str) -> str:

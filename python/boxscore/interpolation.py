@@ -27,7 +27,7 @@ def _mean(values: Array) -> Any:
     return values.mean(axis=-1)
 
 
-def _running_mean(values: Array) -> Array:
+def _running_mean(values: Array) -> Any:
     # The VOC ports add a share at a time, and published figures have those last bits.
     return (values / values.shape[-1]).cumsum(axis=-1)[..., -1]
 

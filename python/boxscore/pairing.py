@@ -41,7 +41,8 @@ def pair(truth: Truth, predictions: Predictions) -> Pairing:
         image_meanings = look_up(image_ids, images.positions)
         if len(new) > len(image_ids) / 2:
             findings.append(
-                f"{predictions.source}: {counted(len(new), 'image')} of {len(image_ids):,}, such as "
+                f"{predictions.source}: {counted(len(new), 'image')} of "
+                f"{len(image_ids):,}, such as "
                 f"{new[0]!r}, have no objects in {truth.source} and count as background. If they "
                 "are of another split, leave them out."
             )
@@ -151,7 +152,7 @@ def _folded(name: Any) -> str:
 
 
 def pair_classes(truth: Truth, predictions: Predictions) -> list[Key]:
-    """The truth's id for each class of the predictions. One that it lacks keeps a key of its own."""
+    """The truth's id for each class of the predictions. One that it lacks keeps its own key."""
     keys, own, classes = predictions.class_keys.values, predictions.classes, truth.classes
     truth_is_named = classes.has_names or any(isinstance(key, str) for key in classes.ids)
     if own is not None and own.has_names and truth_is_named:
@@ -170,11 +171,11 @@ def pair_classes(truth: Truth, predictions: Predictions) -> list[Key]:
     if all(isinstance(key, int) for key in keys):
         return _by_number(keys, truth, predictions)
     typed = truth.typed_ids and predictions.typed_ids
-    if typed and (swapped := [key for key in keys if _other_type(key) in classes.positions]):
-        if not any(name in classes.names for name in swapped):
-            raise InputError(
-                f"category_id: {swapped[0]!r} is a string, but in {truth.source} it is an integer"
-            )
+    swapped = [key for key in keys if typed and _other_type(key) in classes.positions]
+    if swapped and set(classes.names).isdisjoint(swapped):
+        raise InputError(
+            f"category_id: {swapped[0]!r} is a string, but in {truth.source} it is an integer"
+        )
     if len(classes) and not truth_is_named:
         raise InputError(
             f"the classes are names, such as {keys[0]!r}, but those of {truth.source} are numbers; "

@@ -84,9 +84,10 @@ class Protocol:
     geometry: str = "box"
 
     def __post_init__(self) -> None:
-        iou, class_iou = self.iou, self.class_iou
+        iou: Any = self.iou
+        class_iou = self.class_iou
         if isinstance(iou, Mapping):
-            iou, class_iou = 0.5, tuple(iou.items())
+            iou, class_iou = (0.5,), tuple(iou.items())
         tidy = {
             "iou": tuple(sorted(set(_thresholds(iou)))),
             "class_iou": tuple((key, *_thresholds(t)) for key, t in dict(class_iou).items()),

@@ -61,7 +61,7 @@ class Result(Shown):
         self.warnings: list[str] = []
         self._evidence = evidence
         self._rankings: dict[int, tuple[Indices, Indices]] = {}
-        self._verdicts: tuple[Any, Any] = (None, None)
+        self._verdicts: tuple[Any, Array] = (None, np.zeros(0))
 
     def note(self, findings: Iterable[str], source: str) -> None:
         """Records what the checks found in the input, and adds what the outcomes show."""

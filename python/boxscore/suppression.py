@@ -37,7 +37,7 @@ class NMS:
 
     def __post_init__(self) -> None:
         one_of("nms: method", self.method, ("hard", "linear", "gaussian"))
-        limits = {
+        limits: dict[str, Any] = {
             "iou": (Real, 0, 1),
             "min_score": (Real, -math.inf, math.inf),
             "max_per_image": (Integral, 1, 2**32),

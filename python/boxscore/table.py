@@ -100,7 +100,7 @@ class Table:
         columns = [
             map(cell, column.tolist())
             if column.dtype == object
-            else np.where(column == column, column.astype(object), None).tolist()
+            else np.where(column == column, column.astype(object), "").tolist()
             for column in self.columns.values()
         ]
         writer.writerows(zip(*columns, strict=True))

@@ -97,7 +97,7 @@ class Truth(Annotations):
 
     def set_catalog(self, images: Images | None, classes: Classes | None) -> None:
         """What is not listed is taken from the rows."""
-        rows = [self, self.image_labels] if self.image_labels else [self]
+        rows: list[Any] = [self, self.image_labels] if self.image_labels else [self]
         if images is None:
             images = Images([key for part in rows for key in part.image_keys.values], listed=False)
         if classes is None:

@@ -34,7 +34,20 @@ def test_eval(command):
         True,
     )
     assert "--nms" in answer["warnings"][0]
-    flags = ["--protocol", "VOC07", "--iou", "car=0.7,dog=0.3", "--nms", "0.5", "--soft-nms", "linear", "--min-score", "0.1", "--max-detections", "3"]
+    flags = [
+        "--protocol",
+        "VOC07",
+        "--iou",
+        "car=0.7,dog=0.3",
+        "--nms",
+        "0.5",
+        "--soft-nms",
+        "linear",
+        "--min-score",
+        "0.1",
+        "--max-detections",
+        "3",
+    ]
     options = {
         "iou": {"car": 0.7, "dog": 0.3},
         "nms": boxscore.NMS(0.5, 0.1, method="linear"),

@@ -1,4 +1,4 @@
-"""Usage: clients.py FOLDER CLIENT... Writes what each client computes. It knows nothing of boxscore."""
+"""Usage: clients.py FOLDER CLIENT... Writes what each client computes."""
 
 import json
 import os

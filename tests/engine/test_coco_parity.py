@@ -50,7 +50,7 @@ def test_custom_parameters(params, threads):
 def test_some_images_and_classes(tmp_path):
     truth, results = random_scene(5)
     chosen = {
-        "imgIds": column(truth["images"], "id")[::2].tolist() + [7],
+        "imgIds": [*column(truth["images"], "id")[::2].tolist(), 7],
         "catIds": column(truth["categories"], "id")[1:3],
     }
     for sources in (truth, results), saved(tmp_path, truth, results):

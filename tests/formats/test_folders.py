@@ -7,10 +7,14 @@ import boxscore
 from boxscore import InputError
 from reference import ORIGINAL, run
 
-VOC = """<annotation><filename>stale.jpg</filename><size><width>200</width><height>100</height></size>
-<object><name>猫</name><difficult>0</difficult><bndbox><xmin>50</xmin><ymin>25</ymin><xmax>150</xmax><ymax>75</ymax></bndbox>
-<part><name>head</name><bndbox><xmin>1</xmin><ymin>1</ymin><xmax>2</xmax><ymax>2</ymax></bndbox></part></object></annotation>"""
-CVAT = """<annotations><image name="dir/a.jpg" width="200" height="100"><polygon label="猫" points="50,25;150,30;99,75"/></image>
+VOC = """<annotation><filename>stale.jpg</filename>
+<size><width>200</width><height>100</height></size>
+<object><name>猫</name><difficult>0</difficult>
+<bndbox><xmin>50</xmin><ymin>25</ymin><xmax>150</xmax><ymax>75</ymax></bndbox>
+<part><name>head</name><bndbox><xmin>1</xmin><ymin>1</ymin><xmax>2</xmax><ymax>2</ymax></bndbox>
+</part></object></annotation>"""
+CVAT = """<annotations><image name="dir/a.jpg" width="200" height="100">
+<polygon label="猫" points="50,25;150,30;99,75"/></image>
 <image name="dir/b.jpg" width="200" height="100"/></annotations>"""
 
 

@@ -55,7 +55,7 @@ def test_clean_data_raises_no_alarm(data, truth, predictions):
 
 
 def test_yolo_predictions_without_scores(data):
-    with pytest.raises(boxscore.InputError, match="line 1: score: missing.*save_conf"):
+    with pytest.raises(boxscore.InputError, match=r"line 1: score: missing.*save_conf"):
         boxscore.evaluate(
             data / "txl-pbc-yolo/data.yaml", data / "txl-pbc-yolo/predict_labels_test"
         )

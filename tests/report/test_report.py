@@ -17,14 +17,17 @@ NAMES = [
     "<img src=x onerror=document.title='run'>",
 ]
 DRIVER = """<script>
-const range = document.querySelector("input"), header = document.querySelectorAll("section .sortable th")[3];
+const range = document.querySelector("input");
+const header = document.querySelectorAll("section .sortable th")[3];
 range.value = 0;
 range.dispatchEvent(new Event("input", { bubbles: true }));
 header.click();
 header.click();
 const column = [...header.closest("table").tBodies[0].rows].map((row) => row.cells[3].textContent);
-addEventListener("load", () => document.body.append(
-  `[order ${column.join(" ")}] [broken ${[...document.images].filter((image) => !image.naturalWidth).length}]`));
+addEventListener("load", () => {
+  const broken = [...document.images].filter((image) => !image.naturalWidth);
+  document.body.append(`[order ${column.join(" ")}] [broken ${broken.length}]`);
+});
 </script>"""
 
 

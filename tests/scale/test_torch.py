@@ -111,7 +111,8 @@ def test_two_gloo_ranks(tmp_path):
     script = f"""
 import json, sys, torch.distributed, boxscore, scenes
 rank = int(sys.argv[1])
-torch.distributed.init_process_group("gloo", {(tmp_path / "meeting").as_uri()!r}, rank=rank, world_size=2)
+meeting = {(tmp_path / "meeting").as_uri()!r}
+torch.distributed.init_process_group("gloo", meeting, rank=rank, world_size=2)
 pairs = scenes.per_image(*scenes.random_scene(1, images=11))
 evaluator, metric = boxscore.Evaluator(box_format="xywh"), boxscore.MeanAveragePrecision("xywh")
 for found, wanted in (pairs + pairs[:1])[rank::2]:

@@ -11,7 +11,7 @@ from boxscore.table import Table, Tabular
 
 
 class Calibration(Tabular):
-    """`ece` is the mean gap between score and precision over equal bins, weighted by their counts."""
+    """`ece` is the gap between score and precision in equal bins, weighted by their counts."""
 
     def __init__(self, curve: Curve, bins: int, min_score: float) -> None:
         bins, kept = (

@@ -174,7 +174,10 @@ class Comparison(Tabular):
 
     def describe(self) -> list[str]:
         curve = self.curves[self.best]
-        pooled = f"Precision and the knee are for all classes pooled, at {curve.result.iou_text(curve.lane[0])}."
+        pooled = (
+            "Precision and the knee are for all classes pooled, at "
+            f"{curve.result.iou_text(curve.lane[0])}."
+        )
         return [str(self._first.protocol), f"{self.best} has the highest AP. {pooled}"]
 
     def tables(self) -> list[Table]:

@@ -173,8 +173,7 @@ class Curve(Tabular):
         misses, alarms = np.broadcast_arrays(misses, alarms)
         labels = self.result.outcomes.labels.take(self.ranked)
         changes = np.where(self.hits, -misses[labels], alarms[labels]).cumsum()[self.ends]
-        costs = (misses * self._class_objects).sum() + np.append(changes, 0)
-        return costs
+        return np.asarray(np.append(changes, 0) + (misses * self._class_objects).sum())
 
     def min_cost(
         self,
@@ -194,7 +193,7 @@ class Curve(Tabular):
         return replace(point, note=AT_LOWEST_SCORE) if 0 <= best == len(self.tp) - 1 else point
 
     def choose(self, **target: Any) -> OperatingPoint:
-        """By `recall=`, `precision=`, `threshold=`, `beta=`, `knee=True`, or `min_cost`'s prices."""
+        """By `recall=`, `precision=`, `threshold=`, `beta=`, `knee=True`, or prices."""
         if "miss" in target and "false_alarm" in target:
             return self.min_cost(**target)
         methods: dict[str, Any] = {
@@ -206,7 +205,8 @@ class Curve(Tabular):
         }
         if len(target) > 1 or not target.keys() <= methods.keys():
             raise InputError(
-                f"expected one of {', '.join(methods)}, or miss and false_alarm; got {', '.join(target)}"
+                f"expected one of {', '.join(methods)}, or miss and false_alarm; got "
+                f"{', '.join(target)}"
             )
         name, value = next(iter(target.items()), ("beta", 1.0))
         point: OperatingPoint = methods[name](value)

@@ -77,7 +77,8 @@ class Errors(Tabular):
 
     def describe(self) -> list[str]:
         return [
-            f"AP {self.ap:.3f} ({self.rules}). All false positives cost {self.false_positive_cost:.3f}"
+            f"AP {self.ap:.3f} ({self.rules}). All false positives cost "
+            f"{self.false_positive_cost:.3f}"
             f" of it, and all unfound objects {self.miss_cost:.3f}."
         ]
 

@@ -63,7 +63,8 @@ class Requirement(NamedTuple):
         }
         if figure not in figures:
             raise InputError(
-                f"there is no figure {self.figure}; there are {', '.join([*figures, *POINT_FIGURES])}"
+                f"there is no figure {self.figure}; there are "
+                f"{', '.join([*figures, *POINT_FIGURES])}"
             )
         value = figures[figure]
         return (
@@ -73,7 +74,7 @@ class Requirement(NamedTuple):
 
 def _figures(model: Any, name: str | None) -> Mapping[str, Any]:
     if isinstance(model, Result):
-        return model.metrics if name is None else model.per_class[model.classes.find(name)]  # type: ignore[no-any-return]
+        return model.metrics if name is None else model.per_class[model.classes.find(name)]
     try:
         return dict(
             model["metrics"]

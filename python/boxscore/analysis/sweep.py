@@ -109,7 +109,9 @@ class Sweep(Tabular):
         defined = np.isfinite(figures[0])
         figures = figures[:, defined]
         own = np.where(figures.max(axis=0) > figures[best], figures.argmax(axis=0), best)
-        columns = {name: self.table[name][own] for name in ("iou", "min_score") if name in rows[0]}
+        columns: dict[str, Any] = {
+            name: self.table[name][own] for name in ("iou", "min_score") if name in rows[0]
+        }
         columns |= {metric: figures.max(axis=0), "gain": figures.max(axis=0) - figures[best]}
         self.per_class = Table(
             {"name": names[defined], **columns}, "The best setting for each class"

@@ -1,10 +1,11 @@
 """Boxes that are in other coordinates than they are read in."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
-from boxscore.arrays import Array, Floats
+from boxscore.arrays import Floats
 from boxscore.engine.scene import Groups
 from boxscore.shapes import Shapes
 
@@ -30,7 +31,7 @@ class BoxSample:
         self.sizes = sizes[images[distinct.nonzero()[1]]]
         self.largest = float(self.boxes.max(initial=0))
 
-    def example(self, marked: Array | None = None) -> str:
+    def example(self, marked: Any = None) -> str:
         at = 0 if marked is None else marked.argmax()
         return f"record {self.rows[at]}: [{', '.join(f'{v:g}' for v in self.boxes[at])}]"
 

@@ -31,13 +31,13 @@ def check_outcomes(outcomes: Outcomes, image_ids: Sequence[Key], source: str) ->
             f"{source}: all {count:,} scores are tied at {lowest:g}, so AP depends on the order "
             "of the rows. Export the detector's confidence as the score."
         )
-    elif HIGH_FLOOR <= lowest < highest <= 1 and count >= FEWEST_TO_SHOW_A_FLOOR:
-        if missed := _missed(outcomes):
-            yield (
-                f"{source}: the lowest of {count:,} scores is {lowest:.3g} and "
-                f"{counted(missed, 'object')} were not found. Scores cut at so high a floor lower "
-                "AP and recall. Export with a score threshold near 0.001."
-            )
+    is_cut = HIGH_FLOOR <= lowest < highest <= 1 and count >= FEWEST_TO_SHOW_A_FLOOR
+    if is_cut and (missed := _missed(outcomes)):
+        yield (
+            f"{source}: the lowest of {count:,} scores is {lowest:.3g} and "
+            f"{counted(missed, 'object')} were not found. Scores cut at so high a floor lower "
+            "AP and recall. Export with a score threshold near 0.001."
+        )
 
 
 def _hits(outcomes: Outcomes, threshold: int) -> int:

@@ -81,7 +81,8 @@ def check_classes(
         else "Check that both sides number or name the classes alike (names=, class_offset=)."
     )
     yield (
-        f"{source}: {counted(int(counts.sum()), 'prediction')} with a category_id that the truth lacks, "
+        f"{source}: {counted(int(counts.sum()), 'prediction')} with a category_id that the "
+        "truth lacks, "
         f"such as {keys.values[counts.argmax()]!r}, cannot change AP. {remedy}"
     )
 

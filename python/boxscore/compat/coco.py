@@ -45,7 +45,7 @@ def _isArrayLike(value: Any) -> bool:
 
 
 def _listed(ids: Any) -> Any:
-    is_several = _isArrayLike(ids) and not isinstance(ids, str) and getattr(ids, "ndim", 1)
+    is_several = _isArrayLike(ids) and not isinstance(ids, str) and getattr(ids, "ndim", 1) > 0
     return ids if is_several else [ids.item() if hasattr(ids, "item") else ids]
 
 
@@ -203,7 +203,10 @@ class COCO:
     def showAnns(self, anns: list[Record], draw_bbox: bool = False) -> int | None:
         from boxscore.compat.drawing import show_annotations
 
-        return show_annotations(self, anns, draw_bbox) if len(anns) else 0
+        if not len(anns):
+            return 0
+        show_annotations(self, anns, draw_bbox)
+        return None
 
     def loadRes(self, resFile: Any) -> "COCO":
         """From a path, a list of dicts, a data set with scores or an N x 7 array."""

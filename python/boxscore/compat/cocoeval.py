@@ -44,7 +44,7 @@ class Batch(NamedTuple):
 
 
 class COCOeval:
-    """`_gts`, `_dts`, `ious`, `evalImgs` and `eval` are built on first use, and from then on obeyed."""
+    """`_gts`, `_dts`, `ious`, `evalImgs` and `eval` are built on first use, then obeyed."""
 
     evalImgs: Any
     ious: Any

@@ -142,7 +142,8 @@ class MeanAveragePrecision(Metric):
         return Totals.of_outcomes(result.outcomes, Grid(params), params, result.threads), params
 
     def _figures(self, evaluators: dict[Any, Evaluator]) -> dict[str, Any]:
-        figures, caps = {}, self.max_detection_thresholds
+        figures: dict[str, Any] = {}
+        caps = self.max_detection_thresholds
         names = ["map", "map_50", "map_75", *(f"map_{size}" for size in SIZES)]
         names += [f"mar_{suffix}" for suffix in (*caps, *SIZES)]
         for kind in self.iou_type:

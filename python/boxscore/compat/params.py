@@ -54,7 +54,7 @@ class Params:
 def distinct_ids(ids: Any, field: str) -> list[Key]:
     listed = ids.tolist() if isinstance(ids, np.ndarray) else list(ids)
     if set(map(type, listed)) <= {int} and len(set(listed)) == len(listed):
-        return listed  # type: ignore[no-any-return]
+        return listed
     return as_keys(listed, f"params.{field}").values
 
 

@@ -49,7 +49,7 @@ class _Release(importlib.metadata.Distribution):
 
 
 class _Releases(importlib.metadata.DistributionFinder):
-    def find_spec(self, *_: Any) -> None:  # type: ignore[override]
+    def find_spec(self, *_: Any) -> None:
         return None
 
     def find_distributions(self, context: Any = None) -> Iterator[_Release]:

@@ -72,7 +72,7 @@ class Run:
             )
 
     @cached_property
-    def _ranked(self) -> tuple[Rows, list[tuple[Any, int, int, int]]]:
+    def _ranked(self) -> tuple[Rows, list[tuple[Any, ...]]]:
         """The predictions under the cap, cell after cell by falling score; and for each cell that
         has both sides its key, its first place, and its numbers of predictions and objects."""
         groups, cells = ordered(self.rows.groups, self.rows.labels, self.rows.scores)

@@ -146,7 +146,7 @@ def side_of(source: Any, scored: bool, images: Images, grid: Grid, threads: int)
 def side_of_cells(
     cells: Mapping[Any, list[Record]], scored: bool, images: Images | None, grid: Grid, threads: int
 ) -> Side:
-    """From `_gts` or `_dts`. Without `images` the shapes are left unread, and may be of any kind."""
+    """From `_gts` or `_dts`. Without `images` the shapes are not read, and may be anything."""
     name = "_dts" if scored else "_gts"
     filled = {cell: records for cell, records in cells.items() if records}
     records, counts = list(chain.from_iterable(filled.values())), list(map(len, filled.values()))

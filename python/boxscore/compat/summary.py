@@ -27,7 +27,7 @@ def value_of(cells: Cells, params: Any, kind: str, iou: float | None, size: str,
     return defined_mean(values, values > -1)
 
 
-def rows_of(params: Any, headline_cap: int | None) -> list[tuple[str, float | None, str, int]]:
+def rows_of(params: Any, headline_cap: int) -> list[tuple[str, float | None, str, int]]:
     """The kind, threshold, size range and cap of each of `stats`.
 
     The first row has `headline_cap` if that was evaluated, and otherwise the cap of the others.
@@ -57,6 +57,7 @@ def summarize(cells: Cells, params: Any, rows: Any, say: Callable[[str], Any]) -
             f"{params.iouThrs[0]:0.2f}:{params.iouThrs[-1]:0.2f}" if iou is None else f"{iou:0.2f}"
         )
         say(
-            f" {title:<18} ({kind}) @[ IoU={span:<9} | area={size:>6s} | maxDets={cap:>3} ] = {stats[-1]:0.3f}"
+            f" {title:<18} ({kind}) @[ IoU={span:<9} | area={size:>6s} | maxDets={cap:>3} ] = "
+            f"{stats[-1]:0.3f}"
         )
     return np.array(stats)

@@ -13,7 +13,7 @@ from boxscore.shapes import Shapes, join_shapes
 
 
 class Evidence(NamedTuple):
-    """`rows` and `object_rows` say where each of the outcomes lies among the shapes, if not in order."""
+    """`rows` and `object_rows` are the outcomes' places among the shapes; None if in order."""
 
     predictions: Shapes
     objects: Shapes

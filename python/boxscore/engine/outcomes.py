@@ -117,7 +117,7 @@ class Outcomes(NamedTuple):
         prediction_starts = starts_of(old[1] - old[0])
         object_starts = starts_of(self.object_starts[images + 1] - self.object_starts[images])
 
-        def moved(column: Indices, before: Indices, after: Indices) -> Indices:
+        def moved(column: Indices, before: Indices, after: Indices) -> Any:
             return column[matches] + np.repeat(after[:-1] - before[images], last - first)
 
         def masks(column: Array) -> Array:

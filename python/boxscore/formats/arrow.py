@@ -218,7 +218,7 @@ def read_columns(
 
 def read_csv(path: str, options: ReadOptions, step: int | None) -> Iterator[Annotations]:
     given, scored = options.columns, options.scored
-    guessed = []
+    guessed: list[str] = []
 
     def find(names: Sequence[str]) -> dict[str, str]:
         return naming.needed_roles(naming.find_roles(names, given), names, scored)

@@ -34,12 +34,12 @@ def is_per_image(record: Any) -> bool:
 
 
 def image_ids_of(records: Sequence[Mapping[str, Any]]) -> list[Key] | None:
-    ids = [record.get("image_id") for record in records]
+    ids: list[Any] = [record.get("image_id") for record in records]
     kinds = set(map(type, ids))
     if kinds <= {type(None)}:
         return None
     if kinds <= {int, str}:
-        return ids  # type: ignore[return-value]
+        return ids
     keys = as_keys(
         [key[0] if getattr(key, "shape", ()) == (1,) else key for key in ids], "image_id"
     )
@@ -81,7 +81,7 @@ def join_records(
     field = "labels"
     try:
         counts = [len(record[field]) for record in records]
-        for field in dict.fromkeys([field, *(shapes or ["boxes"]), *["scores"] * scored]):
+        for field in dict.fromkeys(["labels", *(shapes or ["boxes"]), *["scores"] * scored]):
             parts = [record[field] for record in records]
             if field == "masks":
                 columns[field] = _segmentations(parts, counts, threads)

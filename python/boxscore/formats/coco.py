@@ -41,7 +41,7 @@ class Wanted(NamedTuple):
         return cls(options.scored, options.stated_areas or not options.scored, masks, keypoints)
 
     def suffices(self, columns: dict[str, Any]) -> bool:
-        """A missing box or area is taken from the mask or keypoints, which may have been skipped."""
+        """A missing box or area comes from the mask or keypoints, which may have been skipped."""
         complete = not columns["without_box"] and not np.isnan(columns["areas"]).any()
         return complete or (self.masks and self.keypoints) or bool(len(columns["masks"]))
 

@@ -127,7 +127,8 @@ class Inputs(NamedTuple):
             if absent := [key for key in truth.class_keys.values if key not in classes.positions]:
                 raise InputError(
                     f"{truth.source}: class {absent[0]!r} has no name among the {len(classes)} "
-                    f"given, whose ids are such as {classes.ids[:3]}; give a mapping of ids to names"
+                    f"given, whose ids are such as {classes.ids[:3]}; give a mapping of "
+                    "ids to names"
                 )
             truth = truth.replaced(classes=classes)
         if self.image_labels is not None:
@@ -182,7 +183,7 @@ def _read(source: Any, options: ReadOptions, name: str) -> Annotations:
     if type(source) is np.ndarray and not source.dtype.names:
         return tables.from_rows(source, options, name)
     if isinstance(source, list) and source and isinstance(source[0], (kind, Shard)):
-        parts = [next(p.chunks(options)) if isinstance(p, Shard) else p for p in source]
+        parts: Any = [next(p.chunks(options)) if isinstance(p, Shard) else p for p in source]
         return kind.concatenate(parts)
     if is_path(source):
         return _read(find_shards(source, options), options, name)
@@ -212,7 +213,7 @@ def _read(source: Any, options: ReadOptions, name: str) -> Annotations:
     raise InputError(f"{name}: cannot read a {type(source).__name__}{hint}")
 
 
-def _reinterpreted(read: Any, options: ReadOptions) -> Any:
+def _reinterpreted(read: Annotations, options: ReadOptions) -> Annotations:
     if options.box_format not in (None, read.box_format):
         read = read.replaced(shapes=read.shapes._replace(box_format=options.box_format))
     return read if options.normalized is None else read.replaced(normalized=options.normalized)

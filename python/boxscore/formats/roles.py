@@ -109,7 +109,8 @@ def positional_roles(sample: Sequence[Sequence[Any]], scored: bool, usual: Any) 
     width = len(sample[0]) if len(sample) else 6 + scored
     if width != 6 + scored:
         raise InputError(
-            f"expected {6 + scored} values in a row, {', '.join((usual or TUPLE_ORDER)[: 6 + scored])}"
+            f"expected {6 + scored} values in a row, "
+            f"{', '.join((usual or TUPLE_ORDER)[: 6 + scored])}"
             f"; got {width}. Name other columns with columns= (--columns)"
         )
     if not scored:

@@ -100,7 +100,7 @@ def _stacked(columns: Mapping[str, Any], parts: Sequence[str], names: Mapping[st
     if len(parts) == 4:
         return np.array([to_floats(columns[role], str(names[role])) for role in parts]).T
     column = columns[parts[0]]
-    is_nested = getattr(column, "dtype", None) == object and column.ndim == 1
+    is_nested = str(getattr(column, "dtype", None)) == "object" and column.ndim == 1
     return to_boxes(column.tolist() if is_nested else column, str(names[parts[0]]))
 
 
@@ -131,7 +131,7 @@ def _is_blank(column: Any) -> Array:
     if isinstance(column, Keys):
         return np.array([value == "" for value in column.values], bool)[column.codes]
     if getattr(getattr(column, "dtype", None), "kind", "O") in "biuf":
-        return np.isnan(np.asarray(column, float))
+        return np.asarray(np.isnan(np.asarray(column, float)))
     return np.array([value is None or str(value) in ("", "nan", "<NA>") for value in column], bool)
 
 

@@ -107,7 +107,9 @@ def read_per_image(
     built = options.build(
         "yolo" if is_yolo else "text",
         images or Images(stems.values, listed=False),
-        classes if (labels.values and isinstance(labels.values[0], int)) or not len(table) else None,
+        classes
+        if (labels.values and isinstance(labels.values[0], int)) or not len(table)
+        else None,
         image_ids=Keys(rows.files, stems.values),
         labels=labels,
         boxes=table,

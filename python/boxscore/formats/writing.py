@@ -168,7 +168,8 @@ def _write_parquet(rows: Annotations, file: IO[bytes]) -> None:
     ):
         warn(
             [
-                f"{rows.source}: a table leaves out masks, keypoints and verified labels; .json keeps them"
+                f"{rows.source}: a table leaves out masks, keypoints and verified labels; "
+                ".json keeps them"
             ]
         )
     images = (rows.images or Images([])).extended(rows.image_keys.values if not rows.images else ())

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -50,17 +50,17 @@ def _read(paths: list[str], queries: list[Query], threads: int) -> list[Elements
     ]
 
 
-def _values(keys: Keys) -> list[str]:
-    return list(map(keys.values.__getitem__, keys.codes.tolist()))  # type: ignore[arg-type]
+def _values(keys: Keys) -> list[Any]:
+    return list(map(keys.values.__getitem__, keys.codes.tolist()))
 
 
 def _columns(
     rows: Elements, fields: tuple[str, ...], where: Callable[[int], str], options: ReadOptions
-) -> dict[str, object]:
+) -> dict[str, Any]:
     """The numbers are four corners and then the scores. `where` names each parent."""
     labels, boxes = rows.texts[0], np.array(rows.numbers[:4]).T
     missing = dict(zip(fields, [labels.codes == 0, *np.isnan(boxes).T], strict=True))
-    columns: dict[str, object] = {"boxes": boxes, "box_format": "xyxy"}
+    columns: dict[str, Any] = {"boxes": boxes, "box_format": "xyxy"}
     if options.scored:
         columns["scores"] = scores = np.fmax(*rows.numbers[4:6])
         missing["score"] = np.isnan(scores)
@@ -93,7 +93,7 @@ def read_voc(paths: list[str], options: ReadOptions, source: str) -> Annotations
     if len(images) < len(ids):
         raise InputError(f"{source}: several files have the same name")
     return options.build(
-        "voc", images, image_ids=Keys(objects.parents, ids), source=source, **columns
+        "voc", images, image_ids=Keys(objects.parents, list(ids)), source=source, **columns
     )
 
 

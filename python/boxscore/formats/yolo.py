@@ -10,6 +10,7 @@ from boxscore.errors import InputError, located
 from boxscore.formats.files import file_stems, in_folder, list_folder, read_lines, read_text
 from boxscore.formats.options import ReadOptions
 from boxscore.formats.text import read_per_image
+from boxscore.output import PathLike
 
 SPLITS = ("val", "valid", "validation", "test", "train")
 NAME_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels", "labels.txt")
@@ -21,7 +22,7 @@ def label_names(listing: dict[str, list[str]]) -> list[str]:
     return [name for name in listing.get("txt", ()) if name.lower() not in NOT_LABELS]
 
 
-def read_settings(path: str | Path) -> dict[str, Any]:
+def read_settings(path: PathLike) -> dict[str, Any]:
     import yaml
 
     try:

@@ -96,7 +96,7 @@ def plot_classes(result: Result, ax: Any, iou: float | None) -> Any:
     handles = [ax.plot(*corners.T, linewidth=1.2, clip_on=False)[0] for _, _, corners in named]
     labels = [f"{short(name)}: AP {ap:.3f}" for ap, name, _ in named]
     if rest:
-        style = {
+        style: dict[str, Any] = {
             "colors": "#8a929b",
             "linewidths": 0.5,
             "alpha": max(0.05, min(0.5, 20 / len(rest))),

@@ -82,7 +82,8 @@ def _verdict(
     )
     basis = "the best F1" if reason or not target else "the knee" if "knee" in target else aim
     notes = [
-        f"The threshold is chosen for {basis}. Precision is {point.precision:.3f} and recall {point.recall:.3f}, at {curve.result.iou_text(curve.lane[0])}."
+        f"The threshold is chosen for {basis}. Precision is {point.precision:.3f} and recall "
+        f"{point.recall:.3f}, at {curve.result.iou_text(curve.lane[0])}."
     ]
     return point, {
         "sentence": scope + reason + point.sentence(),

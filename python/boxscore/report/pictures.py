@@ -126,7 +126,8 @@ def worst_pictures(
     if absent := [name for name in worst["file_name"][:count] if not find(name)]:
         warn(
             [
-                f"{os.fspath(folder)}: {len(absent)} of the worst images are not there, such as {absent[0]!r}"
+                f"{os.fspath(folder)}: {len(absent)} of the worst images are not there, such "
+                f"as {absent[0]!r}"
             ]
         )
     return pictures

@@ -47,7 +47,7 @@ def _fields(records: Sequence[Mapping[str, Any]], scored: bool) -> list[str]:
 
 
 def _is_plain(record: Mapping[str, Any], names: Sequence[str]) -> bool:
-    arrays = [record.get(name) for name in names]
+    arrays: list[Any] = [record.get(name) for name in names]
     if not all(type(array) is np.ndarray and array.dtype in PLAIN_TYPES for array in arrays):
         return False
     rows = record["labels"].shape
@@ -56,7 +56,7 @@ def _is_plain(record: Mapping[str, Any], names: Sequence[str]) -> bool:
         len(rows) == 1
         and record["labels"].dtype.kind == "i"
         and shapes == list(map(np.shape, arrays))
-    )  # type: ignore[arg-type]
+    )
 
 
 class Backlog:

@@ -70,10 +70,11 @@ def save_evaluator(evaluator: Evaluator, path: PathLike) -> None:
 def load(path: PathLike, *, threads: int | None = None) -> Result | Evaluator:
     """Opens what `Result.save` or `Evaluator.save` wrote."""
     with opened(path) as archive:
-        read = {"result": _get_result, "evaluator": _get_evaluator}[archive.header["kind"]]
-        return read(
+        read: Any = {"result": _get_result, "evaluator": _get_evaluator}[archive.header["kind"]]
+        loaded: Result | Evaluator = read(
             archive, Settings.from_description(archive.header["settings"]), thread_count(threads)
-        )  # type: ignore[no-any-return, operator]
+        )
+    return loaded
 
 
 def load_result(path: PathLike, threads: int | None) -> Result:

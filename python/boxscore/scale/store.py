@@ -16,7 +16,7 @@ from boxscore.keys import Key, look_up
 from boxscore.result import Result
 from boxscore.settings import Settings
 
-# The columns of Outcomes that are stored, in its order.
+# The columns of Outcomes that are stored.
 COLUMN_TYPES = {
     "prediction_starts": "<u4",
     "object_starts": "<u4",
@@ -118,8 +118,8 @@ class Store:
             match_predictions=new.match_predictions + INDEX.type(predictions),
             match_objects=new.match_objects + INDEX.type(objects),
         )
-        for column, values in zip(columns.values(), shifted[1:], strict=False):
-            column.append(values)
+        for name, column in columns.items():
+            column.append(getattr(shifted, name))
         self.image_ids += part.image_ids
         self.kept += part.kept
 
@@ -133,7 +133,7 @@ class Store:
             list(self.image_ids),
             Outcomes(layout_of(self.settings.protocol), **views),
             list(self.kept),
-        )  # type: ignore[arg-type]
+        )
 
     def result(self, images: Images, classes: Classes, threads: int) -> Result:
         """Every one of `images` has been added."""
