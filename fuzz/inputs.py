@@ -63,6 +63,7 @@ def annotation(rng):
         "segmentation": rng.choice(
             [
                 [[number(rng) for _ in range(6)]],
+                [number(rng) for _ in range(6)],
                 {"size": [2, 3], "counts": rng.choice(["1\\2", [1, 5]])},
             ]
         ),

@@ -110,6 +110,19 @@ void read_polygon(Value& value, Buffer<std::uint8_t>& data) {
   std::memcpy(&data[header], &count, sizeof count);
 }
 
+// Many tools write a single polygon without the list around it.
+template <class Value>
+bool read_polygons(Value& value, Buffer<std::uint8_t>& data) {
+  const size_t begin = data.size();
+  bool is_flat = false;
+  const bool is_list = value.items([&](Value& item) {
+    is_flat = is_flat || (data.size() == begin && item.type() == ValueType::kNumber);
+    is_flat ? void(finite_number(item)) : read_polygon(item, data);
+  });
+  if (is_flat) read_polygon(value, data);
+  return is_list;
+}
+
 template <class Value>
 MaskSize read_mask_size(Value& value) {
   double sides[2] = {};
@@ -157,7 +170,7 @@ MaskRecord read_mask(Value& value, Annotations& table) {
     });
     if (!has_size || mask.form == MaskForm::kAbsent)
       throw InputError("an RLE needs size and counts");
-  } else if (value.items([&](Value& polygon) { read_polygon(polygon, data); })) {
+  } else if (read_polygons(value, data)) {
     if (data.size() > mask.begin) mask.form = MaskForm::kPolygons;
   } else if (!skip_null(value)) {
     refuse("a list of polygons or an RLE", value);

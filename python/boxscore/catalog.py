@@ -38,6 +38,10 @@ def stem(name: str) -> str:
     return head if dot and suffix.lower() in IMAGE_SUFFIXES else name
 
 
+def known_sizes(sizes: Floats) -> Floats:
+    return np.where((sizes > 0) & (sizes < np.inf), sizes, np.nan)
+
+
 def _sorted(ids: Sequence[Key]) -> tuple[list[Key], Array]:
     """The distinct ids in order, and the last record of each."""
     last = positions_of(ids)
@@ -61,7 +65,7 @@ class Images:
         self.listed = listed
         self.sizes = np.full((len(self.ids), 2), np.nan)  # width and height
         if sizes is not None:
-            self.sizes = np.where(sizes > 0, sizes, np.nan).astype(np.float64)[records]
+            self.sizes = known_sizes(sizes).astype(np.float64)[records]
         self.paths: Mapping[Any, str] = {}  # of the image files that were found
         self.size_of: Callable[[Key], Any] | None = None  # for an image that is added
         self._names, self._records = file_names, records

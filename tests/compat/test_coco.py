@@ -141,3 +141,26 @@ def test_download_stays_in_its_folder(tmp_path):
     coco = COCO({"images": [{"id": 1, "file_name": "../a.jpg", "coco_url": "http://127.0.0.1/a"}]})
     with pytest.raises(boxscore.InputError, match="will not save"):
         coco.download(str(tmp_path))
+
+
+@pytest.mark.parametrize(
+    "junk",
+    [{"segmentation": "none"}, {"keypoints": [[1, 2, 2]]}, {"segmentation": [0, 0, 9, 0, 9, 9]}],
+)
+def test_fields_that_box_evaluation_does_not_use_may_hold_anything(junk, tmp_path):
+    truth, results = random_scene(1)
+    truth["annotations"] = [record | junk for record in truth["annotations"]]
+    paths = saved(tmp_path, truth, [record | junk for record in results])
+    theirs = run(ORIGINAL, *paths)
+    assert_same_totals(run(boxscore, *paths), theirs)
+    assert boxscore.evaluate(*paths).stats.tolist() == theirs.stats.tolist()
+
+
+def test_a_polygon_without_the_list_around_it():
+    truth, results = random_scene(1, "segm", crowds=0)
+    for record in truth["annotations"]:
+        del record["segmentation"][1:]
+    expected = run(ORIGINAL, truth, results, "segm").stats.tolist()
+    for record in truth["annotations"]:
+        (record["segmentation"],) = record["segmentation"]
+    assert run(boxscore, truth, results, "segm").stats.tolist() == expected

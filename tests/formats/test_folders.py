@@ -138,8 +138,10 @@ def test_a_turned_photograph_has_its_displayed_size(suffix, tmp_path):
         ("a.xml", VOC.replace("<xmax>150</xmax>", ""), "object 0: xmax: missing"),
         ("a.xml", "<annotation>" + "<a>" * 10_000, "200 nested"),
         ("a.txt", "0 0.5 0.5 0.5 0.5\n0 0.5 nan 0.5 0.5", "line 2: .*finite"),
+        ("data.yaml", "names: " + "[" * 100_000, "not valid YAML"),
         ("a.txt", "cat 1 2 3", "line 1: expected a label"),
     ],
+    ids=lambda value: value[:20],
 )
 def test_damaged_files(name, content, message, tmp_path):
     with pytest.raises(InputError, match=f"{name}: .*{message}"):

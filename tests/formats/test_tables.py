@@ -142,3 +142,10 @@ def test_json_keeps_masks_and_keypoints(kind, tmp_path):
         boxscore.evaluate(*paths, geometry=kind).metrics
         == boxscore.evaluate(*scene, geometry=kind).metrics
     )
+
+
+@pytest.mark.parametrize("number", ["1.200", "1,200"])
+def test_a_possible_thousands_separator_is_not_guessed(number, tmp_path):
+    (tmp_path / "t.csv").write_text(f"image;label;x1;y1;x2;y2\na;cat;0;10;{number};50\n")
+    with pytest.raises(InputError, match="thousands separator"):
+        boxscore.read_truth(tmp_path / "t.csv")

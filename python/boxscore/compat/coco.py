@@ -4,9 +4,8 @@ import os
 import time
 from collections import defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
-
-import numpy as np
 
 from boxscore import _core
 from boxscore.annotations import Annotations
@@ -22,15 +21,14 @@ from boxscore.compat.snapshots import (
     result_dataset,
 )
 from boxscore.errors import InputError, located
+from boxscore.formats.coco import from_objects
 from boxscore.formats.options import ReadOptions
 from boxscore.formats.records import Record, records_of
-from boxscore.keys import Keys, as_keys
+from boxscore.keys import Keys, all_among, as_keys
 from boxscore.pairing import unknown_images
 from boxscore.predictions import Predictions
 
 DICTS = frozenset(["dataset", "anns", "imgs", "imgToAnns", "catToImgs"])
-# Captions, panoptic segments, rotated boxes and lists of test images give no columns, but load.
-OF_ANOTHER_KIND = ("category_id: missing", "images: missing", "4 numbers, got 5", "no ground truth")
 
 
 def is_overridden(instance: Any, base: type, *names: str) -> bool:
@@ -102,18 +100,18 @@ class COCO:
 
     def _load(self, path: str) -> None:
         self._source, text = path, read_bytes(path)
-        refusal = InputError(f"{path}: expected an object with images and annotations")
-        if not is_overridden(self, COCO, "createIndex"):
+        if is_overridden(self, COCO, "createIndex"):
+            self.dataset = parse_json(text, path)
+            return
+        try:
+            self._snapshot = DataSetSnapshot(text, path)
+        except InputError as refusal:
+            # Captions, rotated boxes and the like give no columns, but can be browsed and mended.
             try:
-                self._snapshot = DataSetSnapshot(text, path)
-                return
-            except InputError as error:
-                if not str(error).endswith(OF_ANOTHER_KIND):
-                    raise
-                refusal = error
-        self.dataset = parse_json(text, path)
-        if not isinstance(self.dataset, dict):
-            raise refusal
+                self.dataset = parse_json(text, path)
+                _index(self.dataset)
+            except (InputError, AttributeError, KeyError, TypeError):
+                raise refusal from None
 
     def __getattr__(self, name: str) -> Any:
         snapshot = self._snapshot
@@ -270,7 +268,7 @@ class COCO:
 
 
 def _records_of_another_kind(results: Any) -> list[Record] | None:
-    """Captions and rotated boxes, which are for a subclass or another library to evaluate."""
+    """Captions, rotated boxes, and sound boxes beside masks or keypoints that are not."""
     if isinstance(results, (str, os.PathLike)):
         path = os.fspath(results)
         try:
@@ -280,18 +278,26 @@ def _records_of_another_kind(results: Any) -> list[Record] | None:
     if not isinstance(results, list) or not all(isinstance(record, dict) for record in results):
         return None
     captions = all("caption" in record for record in results)
-    rotated = all(np.shape(record.get("bbox")) == (5,) and "score" in record for record in results)
-    return results if captions or rotated else None
+    boxes = (record.get("bbox") if "score" in record else None for record in results)
+    rotated = all(_isArrayLike(box) and len(box) == 5 for box in boxes)  # type: ignore[arg-type]
+    if captions or rotated:
+        return results
+    with suppress(InputError):
+        if not from_objects(results, ReadOptions(True, 1, geometry="box"), "results").boxless:
+            return results
+    return None
 
 
 def _require_images(keys: Keys, truth: Any) -> None:
     snapshot = getattr(truth, "_untouched", None)
-    known = (
-        snapshot.columns("box").images.positions
-        if isinstance(snapshot, DataSetSnapshot)
-        else truth.imgs
-    )
-    if not all(map(known.__contains__, keys.values)):
-        unknown = [key not in known for key in keys.values]
+    if isinstance(snapshot, DataSetSnapshot):
+        known = snapshot.columns("box").images.positions
+        is_sound = all_among(keys.values, known)
+    else:
+        known = truth.imgs
+        is_sound = all(map(known.__contains__, keys.values))
+    if not is_sound:
         source = getattr(truth, "_source", None) or "the ground truth"
-        raise unknown_images(keys, unknown, Images(list(known)), source)
+        raise unknown_images(
+            keys, [key not in known for key in keys.values], Images(list(known)), source
+        )

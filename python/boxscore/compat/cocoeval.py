@@ -18,6 +18,7 @@ from boxscore.compat.sides import (
     side_of,
     side_of_cells,
 )
+from boxscore.compat.snapshots import DataSetSnapshot
 from boxscore.errors import InputError, warn
 from boxscore.text import printable
 from boxscore.threads import thread_count
@@ -73,7 +74,11 @@ class COCOeval:
         self.stats: Any = []
         self.ious = {}
         if cocoGt is not None:
-            self._image_ids = sorted_ids(cocoGt.getImgIds(), "imgIds")
+            ids, snapshot = cocoGt.getImgIds(), getattr(cocoGt, "_untouched", None)
+            if isinstance(snapshot, DataSetSnapshot) and ids == snapshot.image_ids:
+                self._image_ids = snapshot.columns("box").images.ids
+            else:
+                self._image_ids = sorted_ids(ids, "imgIds")
             self.params.imgIds = list(self._image_ids)
             self.params.catIds = sorted_ids(cocoGt.getCatIds(), "catIds")
 

@@ -1,6 +1,6 @@
 """`Params`, and the grid of images, classes, thresholds, ranges and caps that it spans."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -52,7 +52,7 @@ class Params:
 
 
 def distinct_ids(ids: Any, field: str) -> list[Key]:
-    listed = ids.tolist() if isinstance(ids, np.ndarray) else list(ids)
+    listed = np.ravel(ids).tolist() if np.isscalar(ids) or hasattr(ids, "ndim") else list(ids)
     if set(map(type, listed)) <= {int} and len(set(listed)) == len(listed):
         return listed
     return as_keys(listed, f"params.{field}").values
@@ -101,6 +101,10 @@ class Grid:
         self.caps = sorted(set(self.max_dets))
         if self.caps[0] < 1:
             raise InputError(f"params.maxDets: expected numbers from 1, got {self.caps[0]}")
+
+    @cached_property
+    def positions(self) -> dict[Key, int]:
+        return positions_of(self.images)
 
     def layout(self) -> Layout:
         return Layout(len(self.thresholds), self.bounds, self.caps)

@@ -20,7 +20,7 @@ from boxscore.engine.matching import Rules, match
 from boxscore.engine.outcomes import Outcomes
 from boxscore.engine.scene import Groups, Notes, Objects, Rows, Scene
 from boxscore.errors import InputError, located
-from boxscore.keys import look_up, positions_of
+from boxscore.keys import look_up
 from boxscore.truth import ImageLabels
 
 
@@ -31,7 +31,7 @@ class Run:
         self, grid: Grid, truth: Side, results: Side, noted: ImageLabels | None, threads: int
     ) -> None:
         self.grid, self.truth, self.results, self.threads = grid, truth, results, threads
-        notes = noted and Notes.of(noted, positions_of(grid.images), grid.categories, threads)
+        notes = noted and Notes.of(noted, grid.positions, grid.categories, threads)
         self.rows = Rows(*results.chosen(grid), results.columns.scores, results.shapes)
         self.objects = Objects(
             *truth.chosen(grid), len(grid.classes), truth.shapes, truth.roles, notes
@@ -57,8 +57,10 @@ class Run:
         grid, source, outcomes = self.grid, self.results.columns.source, self.outcomes
         keys, protocol = self.results.columns.class_keys, grid.protocol
         yield from check_classes(keys, keys.values, categories, True, source)
-        sizes = np.vstack([images.sizes, [[np.nan] * 2]])
-        sizes = sizes.take(look_up(grid.images, images.positions), axis=0, mode="clip")
+        sizes = images.sizes
+        if grid.images != images.ids:
+            padded = np.vstack([sizes, [[np.nan] * 2]])
+            sizes = padded.take(look_up(grid.images, images.positions), axis=0, mode="clip")
         scene = Scene(self.rows, self.objects, grid.images, Classes(grid.classes), source)
         yield from check_scene(
             self.truth.columns, scene, outcomes, sizes, protocol, False, self.threads

@@ -1,6 +1,7 @@
 """The columns of `cocoGt` and `cocoDt`, from wherever their truth now lies."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -27,16 +28,12 @@ from boxscore.truth import Truth
 
 
 class Side:
-    """Grouped by its own images once, so that choosing a batch costs no more than the batch."""
-
     def __init__(
         self, columns: Any, shapes: Shapes, records: list[Record] | None, threads: int
     ) -> None:
         self.columns, self.shapes, self.records = columns, shapes, records
         self.roles: Array = np.zeros(0, np.uint8)
-        codes, ids = columns.image_keys
-        self._positions = positions_of(ids)
-        self._groups = Groups.of(Coded.plain(codes, len(ids)), len(ids) + 1, threads)
+        self._threads = threads
 
     @classmethod
     def of(
@@ -53,10 +50,22 @@ class Side:
             columns = columns.replaced(shapes=columns.shapes._replace(masks=masks), format="coco")
         return cls(columns, prediction_shapes(columns, protocol, sizes, threads), records, threads)
 
+    @cached_property
+    def _by_own_images(self) -> tuple[dict[Any, int], Groups]:
+        """So that a batch costs no more than its own size. The last group is empty."""
+        codes, ids = self.columns.image_keys
+        return positions_of(ids), Groups.of(
+            Coded.plain(codes, len(ids)), len(ids) + 1, self._threads
+        )
+
     def chosen(self, grid: Grid) -> tuple[Groups, Coded]:
         """The rows of the grid's images, and their classes."""
-        empty = len(self._positions)
-        groups = self._groups.select(np.minimum(look_up(grid.images, self._positions), empty))
+        keys = self.columns.image_keys
+        if len(grid.images) >= len(keys.values):
+            groups = Groups.of(Coded.among(keys, grid.positions), len(grid.images), self._threads)
+        else:
+            positions, groups = self._by_own_images
+            groups = groups.select(np.minimum(look_up(grid.images, positions), len(positions)))
         labels = Coded.among(self.columns.class_keys, grid.categories)
         if grid.by_class:
             return groups, labels
@@ -111,6 +120,8 @@ def image_columns(truth: Any, grid: Grid) -> tuple[Images, Any]:
     snapshot = getattr(truth, "_untouched", None)
     if isinstance(snapshot, DataSetSnapshot):
         columns = snapshot.columns("box")
+        if grid.images == columns.images.ids:
+            grid.positions = columns.images.positions
         return columns.images, columns.image_labels
     with located("images"):
         read = _core.read_images(list(filter(None, map(truth.imgs.get, grid.images))))

@@ -25,7 +25,7 @@ HEAD_BYTES = 1 << 16
 MOST_TITLE_ROWS = 30
 BYTES_PER_ROW = 64
 DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
-THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[,.]\d{3}")
 TEXT = pa.dictionary(pa.int32(), pa.string())
 
 
@@ -150,18 +150,21 @@ def sniff(
                     complaint, widest = error, len(cells)
                 continue
             numeric = [cells.index(n) for r, n in roles.items() if r not in naming.KEY_ROLES]
-            point = _decimal_point([row[at] for row in rows for at in numeric])
+            point = _decimal_point([row[at] for row in rows for at in numeric], separator)
             names = [cell if cell in roles.values() else f" {at}" for at, cell in enumerate(cells)]
             return Dialect(separator, number + (not is_data), names, roles, point)
     raise complaint
 
 
-def _decimal_point(cells: list[str]) -> str:
+def _decimal_point(cells: list[str], separator: str) -> str:
     commas = [cell for cell in cells if DECIMAL_COMMA.fullmatch(cell)]
-    if commas and all(THOUSANDS.fullmatch(cell) for cell in commas):
+    # Where semicolons are usual, so is 1.200 for a whole number.
+    has_whole_numbers = separator == ";" and any(c.isdecimal() and len(c) > 1 for c in cells)
+    marked = commas or [cell for cell in cells if has_whole_numbers and "." in cell]
+    if marked and all(THOUSANDS.fullmatch(cell) for cell in marked):
         raise InputError(
-            f"{commas[0]!r} may have a decimal comma or a thousands separator; write numbers with "
-            "a decimal point and no separator"
+            f"{marked[0]!r} may have decimals or a thousands separator; write numbers with a "
+            "decimal point and no separator, in a file with commas between the columns"
         )
     return "," if commas else "."
 
@@ -177,7 +180,8 @@ def read_columns(
         def on_bad_row(row: Any) -> str:
             return "error" if row.text.strip(SEPARATORS) else "skip"
 
-        file.seek(0)
+        # Arrow's threads can abort the process if they still hold a Python file when it exits.
+        native = pa.OSFile(file.name)
         settings = (
             pyarrow.csv.ReadOptions(
                 use_threads=threaded,
@@ -194,9 +198,9 @@ def read_columns(
             ),
         )
         if step is None:
-            yield pyarrow.csv.read_csv(file, *settings)
+            yield pyarrow.csv.read_csv(native, *settings)
         else:
-            yield from map(as_table, pyarrow.csv.open_csv(file, *settings))
+            yield from map(as_table, pyarrow.csv.open_csv(native, *settings))
 
     try:
         try:

@@ -208,6 +208,8 @@ def images_of(columns: dict[str, Any] | None, findings: list[str]) -> Images | N
 def classes_of(categories: Any, findings: list[str]) -> Classes | None:
     if not categories:
         return None
+    if not isinstance(categories, (list, tuple)):
+        raise InputError("categories: expected a list of records")
     for number, category in enumerate(categories):
         if not isinstance(category, Mapping) or "id" not in category:
             raise InputError(f"categories record {number}: id: missing")

@@ -31,7 +31,8 @@ def open_binary(path: str) -> Iterator[IO[bytes]]:
         import tempfile
         import zlib
 
-        copy = stack.enter_context(tempfile.TemporaryFile())
+        folder = stack.enter_context(tempfile.TemporaryDirectory())
+        copy = stack.enter_context(open(os.path.join(folder, "copy"), "w+b"))
         try:
             shutil.copyfileobj(gzip.GzipFile(fileobj=file) if is_zipped else file, copy, 1 << 20)
         except zlib.error as error:

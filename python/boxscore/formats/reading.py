@@ -194,7 +194,7 @@ def _read(source: Any, options: ReadOptions, name: str) -> Annotations:
         return _reinterpreted(columns, options)
     if hasattr(source, "getAnnIds"):
         return coco.from_objects(source.dataset, options._replace(stated_areas=True), name)
-    if isinstance(source, Iterator):
+    if isinstance(source, Iterator) and not hasattr(source, "read"):
         source = list(source)
     if isinstance(source, Mapping) and source.keys() & {"annotations", "detections", "images"}:
         return coco.from_objects(source, options, name)

@@ -10,7 +10,7 @@ import numpy as np
 
 from boxscore import _core
 from boxscore.arrays import NONE, Floats, spans, starts_of
-from boxscore.catalog import Images, as_images, stem
+from boxscore.catalog import Images, as_images, known_sizes, stem
 from boxscore.errors import InputError, located
 from boxscore.formats.files import encoded, load_json, suffix_of
 from boxscore.formats.yolo import list_images
@@ -100,9 +100,7 @@ def with_sizes(images: Images, sizes: Any, threads: int) -> Images:
     filled = images.sizes.copy()
     filled[found != NONE] = sides[found[found != NONE]]
     spare = dict(zip(rows, sides[list(rows.values())].tolist(), strict=True))
-    return images.resized(
-        np.where(filled > 0, filled, np.nan), partial(_size_among, spare, (np.nan, np.nan))
-    )
+    return images.resized(known_sizes(filled), partial(_size_among, spare, (np.nan, np.nan)))
 
 
 def with_image_labels(truth: Truth, path: Any, threads: int) -> Truth:

@@ -27,9 +27,10 @@ def read_settings(path: PathLike) -> dict[str, Any]:
 
     try:
         # Every value stays text, so that a class named `no` or `007` keeps its name.
-        settings = yaml.load(read_text(path), getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+        # The C loader would overflow the stack on deep nesting.
+        settings = yaml.load(read_text(path), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"{path}: not valid YAML: {error}") from None
+        raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from None
     if not isinstance(settings, dict):
         raise InputError(f"{path}: expected a mapping with names")
     return {key.lower(): value for key, value in settings.items()}
