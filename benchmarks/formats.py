@@ -127,7 +127,9 @@ def prepare(kind, cache, scale=1):
 def read(name, path):
     kind, pictures = path.name, path.parent / "pictures"
     if name == "boxscore":
-        import_module("boxscore.formats.arrow"), import_module("yaml")
+        for module in ("arrow", "sidecars", "xml", "yolo"):
+            import_module(f"boxscore.formats.{module}")
+        import_module("yaml")
         options = {"box_format": "xywh"} if kind == "rows.npy" else {}
         if kind == "yolo":
             options = {"image_sizes": pictures}

@@ -13,6 +13,7 @@ namespace boxscore {
 namespace {
 
 constexpr size_t kRowsPerTask = 4096;
+constexpr size_t kFirstTry = 4;  // times the cap
 
 // T is the boxes' own type: torchvision computes float32 boxes in float32.
 template <class T>
@@ -20,29 +21,56 @@ class ImageSuppressor {
  public:
   ImageSuppressor(const Scored& predictions, size_t class_count, const Boxes& boxes,
                   const NmsRules& rules, Suppressed& out)
-      : predictions_(predictions), input_(boxes), rules_(rules), out_(out), ends_(class_count, 0) {}
+      : predictions_(predictions), input_(boxes), rules_(rules), out_(out), ends_(class_count, 0) {
+    std::ranges::transform(rules.thresholds, shares_.begin(), &BoxList::share_for);
+  }
 
   void suppress_image(size_t image) {
     rank_image(predictions_, image, input_.values, sorter_, ranked_);
     const std::uint64_t last_key = falling_key(rules_.min_score);
     while (!ranked_.empty() && ranked_.back().key > last_key) ranked_.resize(ranked_.size() - 1);
-    arrange_by_class();
-    alive_.assign(ranked_.size(), static_cast<Survival>(lowest_lanes(rules_.thresholds.size())));
-    if (rules_.decay == Decay::kHard) {
-      vectorised([&] {
-        for (const Range run : runs_) {
-          if (!suppress_by_list(run)) suppress_by_index(run);
-        }
-      });
-    } else {
+    if (rules_.decay != Decay::kHard) {
+      arrange_by_class();
       soften_image();
+    } else if (ranked_.size() / kFirstTry > rules_.max_per_image) {
+      suppress_until_full();
+    } else {
+      suppress_ranked();
     }
     write_survivors(image);
   }
 
  private:
+  Survival everywhere() const { return static_cast<Survival>(lowest_lanes(rules_.thresholds.size())); }
+
+  void suppress_ranked() {
+    arrange_by_class();
+    vectorised([&] {
+      for (const Range run : runs_) {
+        if (!suppress_by_list(run)) suppress_by_index(run);
+      }
+    });
+  }
+
+  // Takes the best boxes a stretch at a time, since the rest cannot matter once the cap is reached.
+  void suppress_until_full() {
+    std::swap(ranked_, waiting_);
+    ranked_.clear();
+    for (size_t done = 0, step = kFirstTry * rules_.max_per_image;; step *= 2) {
+      step = std::min(step, waiting_.size() - done);
+      ranked_.append({waiting_.data() + done, step});
+      suppress_ranked();
+      const auto sure = std::ranges::count(alive_, everywhere());
+      if ((done += step) == waiting_.size() || size_t(sure) >= rules_.max_per_image) return;
+      const auto is_dead = [&](const SortItem& item) { return alive_[item.tag] == 0; };
+      ranked_.resize(size_t(std::remove_if(ranked_.begin(), ranked_.end(), is_dead) - ranked_.begin()));
+      for (SortItem& item : ranked_) item.tag = predictions_.labels[item.index];
+    }
+  }
+
   // Lays the boxes out class by class, each still by falling score. The tags become their slots.
   void arrange_by_class() {
+    alive_.assign(ranked_.size(), everywhere());
     runs_.clear();
     classes_.resize(ranked_.size() + 1);
     size_t class_count = 0;
@@ -89,8 +117,10 @@ class ImageSuppressor {
     for (Index place = 0; place < run.size(); ++place) {
       const BoxList::Entry entry(boxes[place]);
       Survival left = alive[place];
-      kept_.search(entry, rules_.thresholds.front(), [&](Index kept) {
+      float share = shares_[0];
+      kept_.search(entry, share, [&](Index kept) {
         left &= ~(alive[kept] & exceeded(boxes[kept], boxes[place]));
+        share = shares_[static_cast<size_t>(std::countr_zero(left))];
         return left != 0;
       });
       alive[place] = left;
@@ -188,9 +218,10 @@ class ImageSuppressor {
   const NmsRules rules_;
   Suppressed& out_;
   Sorter sorter_;
+  std::array<float, 33> shares_{};  // by threshold
   BoxList kept_;
   BoxIndex index_;
-  Buffer<SortItem> ranked_;
+  Buffer<SortItem> ranked_, waiting_;
   Buffer<Index> ends_, classes_;
   Buffer<Range> runs_;
   Buffer<Box<T>> boxes_;

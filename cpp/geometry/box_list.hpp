@@ -33,11 +33,12 @@ class BoxList {
     return ++size_ < kCapacity;
   }
 
-  // Calls `visit(name)` until it returns false.
+  // The IoU is above t where the shared area is above t / (1 + t) of the two areas together.
+  static float share_for(double iou) { return static_cast<float>(kMargin * iou / (1 + iou)); }
+
+  // Calls `visit(name)` until it returns false. It may raise `share` meanwhile.
   template <class Visit>
-  void search(const Entry& box, double iou, Visit&& visit) const {
-    // The IoU is above t where the shared area is above t / (1 + t) of the two areas together.
-    const auto share = static_cast<float>(kMargin * iou / (1 + iou));
+  void search(const Entry& box, const float& share, Visit&& visit) const {
     for (size_t first = 0; first < size_; first += kWidth) {
       Mask hits = 0;
 #pragma GCC unroll 1

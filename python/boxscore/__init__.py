@@ -3,19 +3,13 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from boxscore.compat import mask
-from boxscore.compat.coco import COCO
-from boxscore.compat.cocoeval import COCOeval
-from boxscore.compat.params import Params
 from boxscore.errors import InputError, InputWarning, UnreachableError
 from boxscore.evaluation import evaluate
 from boxscore.formats.reading import read_predictions, read_truth
-from boxscore.formats.sidecars import expand_hierarchy
 from boxscore.interpolation import average_precision
 from boxscore.iou import box_iou
 from boxscore.predictions import Predictions
 from boxscore.protocols import Protocol
-from boxscore.regions import IgnoreRegions
 from boxscore.result import Result
 from boxscore.suppression import NMS, nms
 from boxscore.table import Table
@@ -24,16 +18,22 @@ from boxscore.truth import Truth
 if TYPE_CHECKING:
     from boxscore.analysis.comparison import compare
     from boxscore.analysis.sweep import sweep_nms
+    from boxscore.compat import COCO, COCOeval, Params, mask
     from boxscore.compat.metric import MeanAveragePrecision as MeanAveragePrecision
     from boxscore.compat.patching import patch, unpatch
+    from boxscore.formats.sidecars import expand_hierarchy
     from boxscore.formats.writing import write
+    from boxscore.regions import IgnoreRegions
     from boxscore.scale.evaluator import Evaluator
     from boxscore.scale.storage import load
 
 _ON_USE = {
+    **dict.fromkeys(["COCO", "COCOeval", "Params", "mask"], "compat"),
     "Evaluator": "scale.evaluator",
+    "IgnoreRegions": "regions",
     "MeanAveragePrecision": "compat.metric",  # needs torch, so `import *` leaves it out
     "compare": "analysis.comparison",
+    "expand_hierarchy": "formats.sidecars",
     "load": "scale.storage",
     "patch": "compat.patching",
     "sweep_nms": "analysis.sweep",

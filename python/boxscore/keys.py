@@ -13,7 +13,7 @@ from boxscore.arrays import NONE, Indices, to_numpy
 from boxscore.errors import InputError, located
 
 Key: TypeAlias = int | str
-WHOLE_NUMBER = re.compile(r"(-?[0-9]{1,100})(\.0*(e\+0+)?)?")
+WHOLE_NUMBER = r"(-?[0-9]{1,100})(\.0*(e\+0+)?)?"
 
 
 class Keys(NamedTuple):
@@ -65,7 +65,7 @@ def join_keys(columns: Sequence[Keys]) -> Keys:
 
 def as_number(key: Key) -> Key:
     """The integer that a text such as "007" or "7.0" spells, or else the key itself."""
-    found = WHOLE_NUMBER.fullmatch(key) if isinstance(key, str) else None
+    found = re.fullmatch(WHOLE_NUMBER, key) if isinstance(key, str) else None
     return int(found[1]) if found else key
 
 

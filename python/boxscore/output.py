@@ -1,11 +1,9 @@
 """Writes files so that a failure leaves an existing one as it was."""
 
-import json
 import math
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 from typing import IO, Any, TypeAlias
 
 from boxscore.errors import InputError
@@ -15,6 +13,8 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[IO[bytes]]:
+    from pathlib import Path
+
     target = Path(os.path.realpath(path))
     try:
         if target.exists() and not target.is_file():  # a device or a pipe must not be replaced
@@ -53,4 +53,6 @@ def plain(value: Any) -> Any:
 
 
 def to_json(value: Any, indent: int | None = None) -> str:
+    import json
+
     return json.dumps(plain(value), indent=indent, allow_nan=False)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from boxscore import _core, decoding
+from boxscore import _core
 from boxscore.annotations import Annotations
 from boxscore.arrays import Floats, to_column, to_floats
 from boxscore.catalog import as_classes, as_images
@@ -90,6 +90,8 @@ class Predictions(Annotations):
 
         The options are those of `from_scores`.
         """
+        from boxscore import decoding
+
         boxes, class_scores, objectness = decoding.split_rows(output)
         options = {"box_format": "cxcywh", "objectness": objectness, **options}
         return cls.from_scores(boxes, class_scores, image_ids=image_ids, **options)
@@ -100,6 +102,8 @@ class Predictions(Annotations):
 
         The options are those of `from_scores`.
         """
+        from boxscore import decoding
+
         boxes, class_scores = decoding.split_channels(output)
         options = {"box_format": "cxcywh", **options}
         return cls.from_scores(boxes, class_scores, image_ids=image_ids, **options)
@@ -134,6 +138,8 @@ class Predictions(Annotations):
         `letterbox` is True for padding on both sides, "top-left" for padding at the far sides,
         and False for a plain resize. `clip` then cuts them to the image.
         """
+        from boxscore import decoding
+
         head = decoding.Head.of(boxes, scores, objectness, image_ids)
         chosen = head.choose(background, multi_label, min_score)
         resize = decoding.Resize(input_size, image_sizes, letterbox, clip)

@@ -5,7 +5,6 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -175,7 +174,7 @@ class Protocol:
 
 def _thresholds(iou: Any) -> list[float]:
     values = np.asarray(iou).ravel().tolist()
-    if not values or not all(isinstance(t, Real) and 0 < float(t) <= 1 for t in values):
+    if not values or not all(isinstance(t, (int, float)) and 0 < float(t) <= 1 for t in values):
         raise InputError(f"iou: expected thresholds above 0 and up to 1, got {iou!r}")
     if len(values) > MOST_THRESHOLDS:
         raise InputError(f"iou: past the limit of {MOST_THRESHOLDS} thresholds")
@@ -199,7 +198,7 @@ def _size_ranges(ranges: Any) -> tuple[tuple[str, float, float], ...]:
 
 def _caps(caps: Any) -> tuple[int, ...]:
     listed: Sequence[Any] = np.asarray(() if caps is None else caps).ravel().tolist()
-    valid = all(isinstance(cap, Integral) and 0 < int(cap) < 2**63 for cap in listed)
+    valid = all(isinstance(cap, int) and 0 < int(cap) < 2**63 for cap in listed)
     if not valid or len(listed) > MOST_CAPS or any(a >= b for a, b in pairwise(listed)):
         raise InputError(
             f"max_detections: expected up to {MOST_CAPS} rising whole numbers from 1, got {caps!r}"

@@ -1,22 +1,21 @@
 """The options that decide what an evaluation computes."""
 
-import dataclasses
-from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from boxscore.errors import InputError
 from boxscore.protocols import Protocol
-from boxscore.regions import IgnoreRegions
 from boxscore.suppression import NMS, as_nms
 
+if TYPE_CHECKING:
+    from boxscore.regions import IgnoreRegions
 
-@dataclass(frozen=True)
-class Settings:
+
+class Settings(NamedTuple):
     protocol: Protocol
     lifts_cap: bool = True  # if the ground truth exceeds it
     nms: NMS | None = None
-    ignore_regions: IgnoreRegions | None = None
+    ignore_regions: "IgnoreRegions | None" = None
 
     @classmethod
     def from_options(
@@ -53,12 +52,15 @@ class Settings:
             changes["max_detections"] = (*lower, max_detections)
         elif not is_auto:
             changes["max_detections"] = max_detections
-        if ignore_regions is not None and not isinstance(ignore_regions, IgnoreRegions):
-            ignore_regions = IgnoreRegions(ignore_regions)
+        if ignore_regions is not None:
+            from boxscore.regions import IgnoreRegions
+
+            if not isinstance(ignore_regions, IgnoreRegions):
+                ignore_regions = IgnoreRegions(ignore_regions)
         return cls(protocol.replace(**changes), is_auto, as_nms(nms), ignore_regions)
 
     def replace(self, **changes: Any) -> "Settings":
-        return dataclasses.replace(self, **changes)
+        return self._replace(**changes)
 
     def describe(self) -> dict[str, Any]:
         """All that two evaluations must share to be merged, as JSON values."""
@@ -71,6 +73,8 @@ class Settings:
 
     @classmethod
     def from_description(cls, described: dict[str, Any]) -> "Settings":
+        from boxscore.regions import IgnoreRegions
+
         nms, regions = described["nms"], described["ignore_regions"]
         return cls(
             Protocol(**described["protocol"]),

@@ -1,7 +1,5 @@
 """Keeps users' text plain in a terminal and in a spreadsheet."""
 
-import unicodedata
-
 
 def printable(text: str) -> str:
     """Spells out control characters, which could move the cursor or reverse the line."""
@@ -14,6 +12,8 @@ def width(text: str) -> int:
     """In a terminal's cells."""
     if text.isascii():
         return len(text)
+    import unicodedata
+
     wide = sum(unicodedata.east_asian_width(c) in "WF" for c in text)
     return len(text) + wide - sum(map(bool, map(unicodedata.combining, text)))
 

@@ -52,6 +52,7 @@ def obvious(boxes, scores, labels, rules):
         NMS(0.5),
         NMS(0.0),
         NMS(0.9, 0.2, 30),
+        NMS(0.2, max_per_image=40),
         NMS(0.3, class_agnostic=True),
         NMS(0.4, 0.05, method="linear"),
         NMS(method="gaussian", min_score=0.1),
@@ -96,6 +97,15 @@ def test_evaluating_raw_predictions_equals_evaluating_what_opencv_keeps(threads)
         boxscore.evaluate(truth, rows)
 
 
+@pytest.mark.parametrize("scale", [1e-30, 1e-3, 1, 1e25])
+def test_many_survivors_and_extreme_coordinates(scale):
+    boxes, scores, labels = clusters(2, 2500, classes=1)
+    boxes = (boxes + 1e7) * scale
+    kept = boxscore.nms(boxes, scores, 0.9)
+    assert len(kept) > 1500
+    assert kept.tolist() == obvious(boxes, scores, labels, NMS(0.9))[0]
+
+
 def test_one_image_with_100_000_overlapping_boxes():
     boxes, scores, _ = clusters(0, 100_000)
     kept = boxscore.nms(boxes, scores, 0.5)
@@ -103,7 +113,7 @@ def test_one_image_with_100_000_overlapping_boxes():
     assert (boxscore.box_iou(boxes[::100], boxes[kept]).max(axis=1) > 0.5).all()
 
 
-@pytest.mark.parametrize("base", [NMS(), NMS(max_per_image=9), NMS(method="linear")])
+@pytest.mark.parametrize("base", [NMS(), NMS(max_per_image=7), NMS(method="linear")])
 def test_a_sweep_equals_single_runs(base):
     scene = random_scene(1, predictions=80)
     sweep = boxscore.sweep_nms(

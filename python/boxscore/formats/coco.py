@@ -1,6 +1,5 @@
 """COCO and LVIS, as JSON, JSON Lines or Python objects."""
 
-import json
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -62,6 +61,8 @@ def parse(
     source: Any, wanted: Wanted, lines: bool, threads: int, step: int = WHOLE, extras: bool = False
 ) -> Iterator[Content]:
     """`source` is a descriptor and a size, or an array of bytes."""
+    import json
+
     size = source[1] if isinstance(source, tuple) else len(source)
     piece = min(max(size // (8 * threads), SMALLEST_PIECE), LARGEST_PIECE)
     reader = _core.JsonReader(source, wanted, extras, lines)

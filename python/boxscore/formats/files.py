@@ -1,6 +1,5 @@
 """Opening and listing files."""
 
-import json
 import os
 import stat
 from collections import defaultdict
@@ -10,6 +9,16 @@ from typing import IO, Any
 
 from boxscore.errors import InputError, located
 from boxscore.output import PathLike
+
+# What lies beside the labels of a YOLO data set.
+SPLITS = ("val", "valid", "validation", "test", "train")
+NAME_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels", "labels.txt")
+SETTINGS_FILES = ("data.yaml", "dataset.yaml", "data.yml")
+NOT_LABELS = {*NAME_FILES, "readme.txt", "license.txt", *(f"{split}.txt" for split in SPLITS)}
+
+
+def label_names(listing: dict[str, list[str]]) -> list[str]:
+    return [name for name in listing.get("txt", ()) if name.lower() not in NOT_LABELS]
 
 
 def suffix_of(path: str) -> str:
@@ -51,6 +60,8 @@ def read_lines(path: PathLike) -> list[str]:
 
 
 def load_json(path: PathLike) -> Any:
+    import json
+
     try:
         return json.loads(read_text(path))
     except (json.JSONDecodeError, RecursionError) as error:

@@ -9,10 +9,9 @@ import numpy as np
 from boxscore.annotations import Annotations
 from boxscore.catalog import Classes
 from boxscore.errors import InputError, one_of
-from boxscore.formats import batches, coco, sidecars, tables
+from boxscore.formats import batches, coco, tables
 from boxscore.formats.options import ReadOptions
 from boxscore.formats.shards import MOST_IN_MEMORY, Shard, find_shards, is_path
-from boxscore.formats.yolo import read_names
 from boxscore.keys import Keys
 from boxscore.predictions import Predictions
 from boxscore.shapes import BOX_FORMATS
@@ -131,6 +130,16 @@ class Inputs(NamedTuple):
                     "ids to names"
                 )
             truth = truth.replaced(classes=classes)
+        others = self.image_labels, self.image_sizes, self.hierarchy
+        return (
+            self._with_sidecars(truth)
+            if truth.images.paths or any(o is not None for o in others)
+            else truth
+        )
+
+    def _with_sidecars(self, truth: Truth) -> Truth:
+        from boxscore.formats import sidecars
+
         if self.image_labels is not None:
             truth = sidecars.with_image_labels(truth, self.image_labels, self.threads)
         if self.image_sizes is not None:
@@ -170,6 +179,12 @@ class Inputs(NamedTuple):
             classes: Classes = read_names(self.names)
             predictions = predictions.replaced(classes=classes, numbering_is_given=True)
         return predictions
+
+
+def read_names(names: Any) -> Classes:
+    from boxscore.formats import yolo
+
+    return yolo.read_names(names)
 
 
 def fit_memory(shards: list[Shard]) -> bool:

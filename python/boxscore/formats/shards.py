@@ -8,8 +8,16 @@ import numpy as np
 
 from boxscore.annotations import Annotations
 from boxscore.errors import InputError, located, one_of
-from boxscore.formats import coco, tables, text, xml, yolo
-from boxscore.formats.files import file_stems, in_folder, list_folder, suffix_of
+from boxscore.formats import coco, tables
+from boxscore.formats.files import (
+    NOT_LABELS,
+    SETTINGS_FILES,
+    file_stems,
+    in_folder,
+    label_names,
+    list_folder,
+    suffix_of,
+)
 from boxscore.formats.options import ReadOptions
 
 # The suffixes that each format is looked for under.
@@ -63,25 +71,30 @@ class Shard(NamedTuple):
         elif kind in ("npy", "npz"):
             yield from _read_numpy(source, options, step)
         elif kind in ("voc", "cvat"):
+            from boxscore.formats import xml
+
             is_cvat = kind == "cvat" or (
                 options.format is None and b"<annotations" in _head(paths[0])
             )
             yield (xml.read_cvat if is_cvat else xml.read_voc)(paths, options, source)
-        elif suffix_of(source) in ("yaml", "yml"):
-            yield yolo.read_data_set(source, options)
-        elif kind == "comp4" or (options.format is None and _is_comp4(paths)):
-            yield text.read_comp4(paths, options, source)
         else:
-            yield yolo.read_folder(paths, self.listing, options, source)
+            yield self._read_text(options)
+
+    def _read_text(self, options: ReadOptions) -> Annotations:
+        from boxscore.formats import text, yolo
+
+        kind, paths, source, listing = self
+        if suffix_of(source) in ("yaml", "yml"):
+            return yolo.read_data_set(source, options)
+        looks_like_comp4 = paths and all(map(text.COMP4_NAME.fullmatch, file_stems(paths[:100])))
+        if kind == "comp4" or (options.format is None and looks_like_comp4):
+            return text.read_comp4(paths, options, source)
+        return yolo.read_folder(paths, listing, options, source)
 
 
 def _head(path: str) -> bytes:
     with located(path), open(path, "rb") as file:
         return file.read(4096).lower()
-
-
-def _is_comp4(paths: list[str]) -> bool:
-    return bool(paths) and all(map(text.COMP4_NAME.fullmatch, file_stems(paths[:100])))
 
 
 def _read_numpy(path: str, options: ReadOptions, step: int | None) -> Iterator[Annotations]:
@@ -167,14 +180,14 @@ def _of_files(paths: list[str], options: ReadOptions, source: str) -> list[Shard
     if len(set(kinds)) > 1:
         raise InputError(f"{source}: the files are of several formats: {', '.join(set(kinds))}")
     if len(paths) > 1:
-        paths = [path for path in paths if os.path.basename(path).lower() not in yolo.NOT_LABELS]
+        paths = [path for path in paths if os.path.basename(path).lower() not in NOT_LABELS]
     return [Shard(kinds[0], paths, source)]
 
 
 def _of_folder(folder: str, options: ReadOptions) -> list[Shard]:
     listing = list_folder(folder)
-    listing["txt"] = yolo.label_names(listing)
-    settings = [name for name in listing.get("yaml", ()) if name in yolo.SETTINGS_FILES]
+    listing["txt"] = label_names(listing)
+    settings = [name for name in listing.get("yaml", ()) if name in SETTINGS_FILES]
     if settings and not listing["txt"] and not options.scored and options.format in (None, "yolo"):
         return _of_files(
             in_folder(folder, settings[:1]), options, os.path.join(folder, settings[0])
@@ -196,7 +209,9 @@ def _of_folder(folder: str, options: ReadOptions) -> list[Shard]:
         return [Shard(kind, [path], path) for path in paths]
     if "Annotations" in listing.get("", ()):
         return _of_folder(os.path.join(folder, "Annotations"), options)
-    if below := yolo.label_folder(folder, options.split):
+    from boxscore.formats.yolo import label_folder
+
+    if below := label_folder(folder, options.split):
         return _of_folder(below, options)
     if options.scored and (
         options.format in ("yolo", "text") or folder.rstrip("/\\").endswith("labels")

@@ -7,19 +7,20 @@ from typing import Any
 from boxscore.annotations import Annotations
 from boxscore.catalog import IMAGE_SUFFIXES, Classes, Images, as_classes, stem
 from boxscore.errors import InputError, located
-from boxscore.formats.files import file_stems, in_folder, list_folder, read_lines, read_text
+from boxscore.formats.files import (
+    NAME_FILES,
+    SETTINGS_FILES,
+    SPLITS,
+    file_stems,
+    in_folder,
+    label_names,
+    list_folder,
+    read_lines,
+    read_text,
+)
 from boxscore.formats.options import ReadOptions
 from boxscore.formats.text import read_per_image
 from boxscore.output import PathLike
-
-SPLITS = ("val", "valid", "validation", "test", "train")
-NAME_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels", "labels.txt")
-SETTINGS_FILES = ("data.yaml", "dataset.yaml", "data.yml")
-NOT_LABELS = {*NAME_FILES, "readme.txt", "license.txt", *(f"{split}.txt" for split in SPLITS)}
-
-
-def label_names(listing: dict[str, list[str]]) -> list[str]:
-    return [name for name in listing.get("txt", ()) if name.lower() not in NOT_LABELS]
 
 
 def read_settings(path: PathLike) -> dict[str, Any]:
