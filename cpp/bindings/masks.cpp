@@ -3,12 +3,13 @@
 
 #include "bindings/python_value.hpp"
 #include "core/parallel.hpp"
+#include "geometry/box_geometry.hpp"
 #include "geometry/mask_geometry.hpp"
 
 namespace boxscore {
 namespace {
 
-constexpr size_t kPixelsPerTask = 1 << 20;
+constexpr size_t kPixelsPerTask = 1 << 22;
 
 py::dict rle_dict(Column<Index> edges, MaskSize size) {
   py::list sides(2);
@@ -18,7 +19,7 @@ py::dict rle_dict(Column<Index> edges, MaskSize size) {
 }
 
 // Each is an RLE, or a list of polygons in an image of the given size.
-void read_segmentations(py::handle segmentations, MaskSize image, Annotations& table) {
+void read_segmentations(py::handle segmentations, MaskSize image, MaskColumns& table) {
   PythonValue list(segmentations);
   const bool is_list = list.items([&](PythonValue& item) {
     table.masks.push_back(records::read_mask(item, table));
@@ -28,15 +29,22 @@ void read_segmentations(py::handle segmentations, MaskSize image, Annotations& t
   if (!is_list) records::refuse("a list of masks", list);
 }
 
-std::vector<DecodedMask> decode_all(py::handle segmentations, MaskSize image = {}) {
-  Annotations table;
+template <class Visit>
+void each_mask(py::handle segmentations, MaskSize image, Visit&& visit) {
+  MaskColumns table;
   read_segmentations(segmentations, image, table);
   MaskDecoder decoder;
-  std::vector<DecodedMask> masks(table.masks.size());
-  for (size_t i = 0; i < masks.size(); ++i) {
-    masks[i].size = table.masks[i].size;
-    decoder.decode({table.masks, table.mask_data}, i, masks[i].edges);
+  DecodedMask mask;
+  for (size_t i = 0; i < table.masks.size(); ++i) {
+    mask.size = table.masks[i].size;
+    decoder.decode({table.masks, table.mask_data}, i, mask.edges);
+    visit(mask);
   }
+}
+
+std::vector<DecodedMask> decode_all(py::handle segmentations, MaskSize image = {}) {
+  std::vector<DecodedMask> masks;
+  each_mask(segmentations, image, [&](DecodedMask& mask) { masks.push_back(std::move(mask)); });
   return masks;
 }
 
@@ -95,9 +103,32 @@ py::dict merge(py::handle rles, bool intersect) {
   return rle_dict(masks[0].edges, size);
 }
 
+Buffer<std::uint8_t> crowd_flags(py::handle flags, size_t objects) {
+  Buffer<std::uint8_t> crowds;
+  PythonValue(flags).items([&](PythonValue& flag) { crowds.push_back(records::is_set(flag)); });
+  if (crowds.size() != objects) throw InputError("iscrowd: expected a flag for each object");
+  return crowds;
+}
+
+// Callers ask for a few boxes at a time, where making arrays of them would take most of the time.
+auto listed_box_iou(py::handle found, py::handle wanted, py::handle covering) {
+  const auto read = [](py::handle list, Buffer<double>& numbers) {
+    PythonValue(list).items([&](PythonValue& box) {
+      if (!records::read_box(box, numbers.extend(4))) records::refuse("4 numbers", box);
+    });
+    return Boxes{{reinterpret_cast<const char*>(numbers.data()), numbers.size() / 4, 32, 8}};
+  };
+  Buffer<double> first, second;
+  const Boxes rows = read(found, first), columns = read(wanted, second);
+  const auto crowds = crowd_flags(covering, columns.values.rows);
+  py::array_t<double> matrix({rows.values.rows, columns.values.rows});
+  box_iou_matrix(rows, columns, crowds, {.from_sizes = true}, matrix.mutable_data(), 1);
+  return matrix;
+}
+
 auto mask_iou(py::handle found, py::handle wanted, py::handle covering) {
   const auto rows = decode_all(found), columns = decode_all(wanted);
-  const auto crowds = column<std::uint8_t>(covering);
+  const auto crowds = crowd_flags(covering, columns.size());
   py::array_t<double, py::array::f_style> matrix({rows.size(), columns.size()});
   double* const out = matrix.mutable_data();
   without_gil([&] { mask_iou_matrix(rows, columns, crowds, out); });
@@ -108,7 +139,7 @@ auto mask_iou(py::handle found, py::handle wanted, py::handle covering) {
 
 void bind_masks(py::module_& module) {
   module.def("read_masks", [](py::handle segmentations) {
-    Annotations table;
+    MaskColumns table;
     read_segmentations(segmentations, {}, table);
     return py::make_tuple(to_numpy<std::uint8_t>(std::move(table.masks)),
                           to_numpy(std::move(table.mask_data)));
@@ -130,6 +161,7 @@ void bind_masks(py::module_& module) {
   module.def("rle_encode", &encode);
   module.def("rle_decode", &decode);
   module.def("rle_merge", &merge);
+  module.def("listed_box_iou", &listed_box_iou);
   module.def("rle_iou", &mask_iou);
   module.def("rle_compress", [](py::handle segmentations, double height, double width) {
     py::list rles;
@@ -140,14 +172,15 @@ void bind_masks(py::module_& module) {
   });
   module.def("rle_areas", [](py::handle rles) {
     Buffer<Index> areas;
-    for (const DecodedMask& mask : decode_all(rles))
+    each_mask(rles, {}, [&](const DecodedMask& mask) {
       areas.push_back(static_cast<Index>(mask_area(mask.edges)));
+    });
     return to_numpy(std::move(areas));
   });
   module.def("rle_boxes", [](py::handle rles) {
     Buffer<double> boxes;
-    for (const DecodedMask& mask : decode_all(rles))
-      boxes.append(bounding_xywh(mask.edges, mask.size));
+    each_mask(rles, {},
+              [&](const DecodedMask& mask) { boxes.append(bounding_xywh(mask.edges, mask.size)); });
     return to_numpy(std::move(boxes));
   });
 }

@@ -41,7 +41,9 @@ class ImageSuppressor {
   }
 
  private:
-  Survival everywhere() const { return static_cast<Survival>(lowest_lanes(rules_.thresholds.size())); }
+  Survival everywhere() const {
+    return static_cast<Survival>(lowest_lanes(rules_.thresholds.size()));
+  }
 
   void suppress_ranked() {
     arrange_by_class();
@@ -63,7 +65,8 @@ class ImageSuppressor {
       const auto sure = std::ranges::count(alive_, everywhere());
       if ((done += step) == waiting_.size() || size_t(sure) >= rules_.max_per_image) return;
       const auto is_dead = [&](const SortItem& item) { return alive_[item.tag] == 0; };
-      ranked_.resize(size_t(std::remove_if(ranked_.begin(), ranked_.end(), is_dead) - ranked_.begin()));
+      ranked_.resize(
+          size_t(std::remove_if(ranked_.begin(), ranked_.end(), is_dead) - ranked_.begin()));
       for (SortItem& item : ranked_) item.tag = predictions_.labels[item.index];
     }
   }

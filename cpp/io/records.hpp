@@ -151,7 +151,7 @@ MaskForm read_counts(Value& value, Buffer<std::uint8_t>& data) {
 }
 
 template <class Value>
-MaskRecord read_mask(Value& value, Annotations& table) {
+MaskRecord read_mask(Value& value, MaskColumns& table) {
   Buffer<std::uint8_t>& data = table.mask_data;
   MaskRecord mask{data.size(), 0, MaskForm::kAbsent, {}};
   bool has_size = false;

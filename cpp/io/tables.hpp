@@ -28,19 +28,22 @@ enum Flag : std::uint8_t {
 
 inline constexpr std::int64_t kNoId = std::numeric_limits<std::int64_t>::min();
 
+struct MaskColumns {
+  Buffer<MaskRecord> masks;
+  Buffer<std::uint8_t> mask_data;
+  bool lossless = true;  // the columns hold all that the records did
+};
+
 // Ground-truth objects or predictions. A missing box or area is NaN. The mask and keypoint
 // columns stay empty until a record has that field.
-struct Annotations {
+struct Annotations : MaskColumns {
   KeyColumn images, classes;
   Buffer<double> boxes, scores, areas;
   Buffer<std::int64_t> ids;  // a hash where the id is no 64-bit integer
   Buffer<std::uint8_t> flags;
-  Buffer<MaskRecord> masks;
-  Buffer<std::uint8_t> mask_data;
   Buffer<Index> keypoint_counts;  // of numbers, three to a point
   Buffer<double> keypoints;
   size_t without_box = 0;
-  bool lossless = true;  // the columns hold all that the records did
 
   size_t size() const { return images.codes.size(); }
   void append(const Annotations& other);

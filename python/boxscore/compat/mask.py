@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from boxscore import _core
-from boxscore.arrays import Array, to_boxes, to_floats, to_numpy
+from boxscore.arrays import Array, to_boxes, to_numpy
 from boxscore.errors import InputError
 from boxscore.iou import box_iou
 from boxscore.masks import rectangles, to_segmentations
 from boxscore.threads import thread_count
 
 __all__ = ["area", "decode", "encode", "frPyObjects", "iou", "merge", "toBbox"]
+MOST_LISTED_BOXES = 300
 
 
 def encode(bimask: Any) -> Any:
@@ -30,19 +31,19 @@ def encode(bimask: Any) -> Any:
 
 
 def decode(rleObjs: Any) -> Array:
-    if isinstance(rleObjs, Mapping):
+    if isinstance(rleObjs, dict):
         return _core.rle_decode([rleObjs])[:, :, 0]
     return _core.rle_decode(rleObjs)
 
 
 def area(rleObjs: Any) -> Any:
-    if isinstance(rleObjs, Mapping):
+    if isinstance(rleObjs, dict):
         return _core.rle_areas([rleObjs])[0]
     return _core.rle_areas(rleObjs)
 
 
 def toBbox(rleObjs: Any) -> Array:
-    if isinstance(rleObjs, Mapping):
+    if isinstance(rleObjs, dict):
         return _core.rle_boxes([rleObjs])
     return _core.rle_boxes(rleObjs).reshape(-1, 4)
 
@@ -55,13 +56,11 @@ def iou(dt: Any, gt: Any, pyiscrowd: Any) -> Any:
     """Between RLEs, or between xywh boxes. An empty side gives an empty list."""
     if not len(dt) or not len(gt):
         return []
-    crowd = np.not_equal(pyiscrowd, 0).ravel()
-    if len(crowd) != len(gt):
-        raise InputError(f"iscrowd: expected a flag for each of {len(gt)} objects")
-    if isinstance(dt[0], Mapping):
-        return _core.rle_iou(dt, gt, crowd.view(np.uint8))
-    found, wanted = (to_floats(side, "bbox").reshape(len(side), -1) for side in (dt, gt))
-    return box_iou(found, wanted, box_format="xywh", crowd=crowd)
+    if isinstance(dt[0], dict):
+        return _core.rle_iou(dt, gt, pyiscrowd)
+    if len(dt) + len(gt) <= MOST_LISTED_BOXES:
+        return _core.listed_box_iou(dt, gt, pyiscrowd)
+    return box_iou(dt, gt, box_format="xywh", crowd=pyiscrowd)
 
 
 def frPyObjects(pyobj: Any, h: int, w: int) -> Any:
