@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "core/dispatch.hpp"
+
 namespace boxscore {
 namespace {
 
@@ -79,25 +81,26 @@ void edges_from_runs(Column<Index> runs, MaskSize size, Edges& edges) {
 void edges_from_columns(Column<std::uint8_t> pixels, Edges& edges) {
   edges.clear();
   std::uint8_t value = 0;
-  for (size_t at = 0; at < pixels.size(); ++at) {
-    const std::uint64_t eight_same = value * std::uint64_t{0x0101010101010101};
-    const auto are_same = [&](size_t words) {
-      std::uint64_t differences = 0;
-      for (size_t i = 0; i < words; ++i) {
-        std::uint64_t word;
-        std::memcpy(&word, &pixels[at + 8 * i], 8);
-        differences |= word ^ eight_same;
-      }
-      return differences == 0;
-    };
-    while (at + 64 < pixels.size() && are_same(8)) at += 64;
-    while (at + 8 < pixels.size() && are_same(1)) at += 8;
-    while (at + 1 < pixels.size() && pixels[at] == value) ++at;
-    if (pixels[at] != value) {
-      edges.push_back(static_cast<Index>(at));
-      value = pixels[at];
+  vectorised([&] {
+    for (size_t at = 0; at < pixels.size(); ++at) {
+      const std::uint64_t eight_same = value * std::uint64_t{0x0101010101010101};
+      const auto skip = [&](size_t words) {
+        for (; at + 8 * words < pixels.size(); at += 8 * words) {
+          std::uint64_t differences = 0;
+#pragma GCC unroll 1
+          for (size_t i = 0; i < words; ++i) {
+            std::uint64_t word;
+            std::memcpy(&word, &pixels[at + 8 * i], 8);
+            differences |= word ^ eight_same;
+          }
+          if (differences != 0) return;
+        }
+      };
+      skip(32), skip(4), skip(1);
+      while (at + 1 < pixels.size() && pixels[at] == value) ++at;
+      if (std::exchange(value, pixels[at]) != pixels[at]) edges.push_back(static_cast<Index>(at));
     }
-  }
+  });
   if (edges.size() % 2 == 1) edges.push_back(static_cast<Index>(pixels.size()));
 }
 

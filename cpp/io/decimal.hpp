@@ -15,21 +15,10 @@ class Decimal {
  public:
   // The text must go on for eight bytes past the token.
   explicit Decimal(std::string_view token) : negative_(token.data()[0] == '-') {
-    const char* const text = token.data() + negative_;
-    const size_t length = token.size() - negative_;
-    if (length - 1 < 8) {
-      valid_ = read_head(text, load(text) << (64 - 8 * length));
-    } else if (length - 1 < kMostPlaces + 2) {
-      const size_t rest = length - 8;
-      valid_ = read_head(text, load(text)) && places_ != 0 && (rest < 13 || text[0] == '0');
-      const std::uint64_t middle =
-          load(text + 8) << 8 * (16 - rest) % 64 & -std::uint64_t{rest > 8};
-      const std::uint64_t last = load(text + rest) & ~std::uint64_t{0}
-                                                         << 8 * (8 - std::min<size_t>(rest, 8));
-      valid_ &= (non_digits(middle) | non_digits(last)) == 0;
-      digits_ =
-          digits_ * kPowers<std::uint64_t>[rest] + value_of(middle) * 100'000'000 + value_of(last);
-      places_ += rest;
+    if (negative_) [[unlikely]] {
+      read(token.data() + 1, token.size() - 1);
+    } else {
+      read(token.data(), token.size());
     }
   }
 
@@ -85,6 +74,23 @@ class Decimal {
     digits = digits * (10 << 8 | 1) >> 8 & 0x00FF00FF00FF00FF;
     digits = digits * (100 << 16 | 1) >> 16 & 0x0000FFFF0000FFFF;
     return digits * (std::uint64_t{10000} << 32 | 1) >> 32;
+  }
+
+  void read(const char* text, size_t length) {
+    if (length - 1 < 8) [[likely]] {
+      valid_ = read_head(text, load(text) << (64 - 8 * length));
+    } else if (length - 1 < kMostPlaces + 2) {
+      const size_t rest = length - 8;
+      valid_ = read_head(text, load(text)) && places_ != 0 && (rest < 13 || text[0] == '0');
+      const std::uint64_t middle =
+          load(text + 8) << 8 * (16 - rest) % 64 & -std::uint64_t{rest > 8};
+      const std::uint64_t last = load(text + rest) & ~std::uint64_t{0}
+                                                         << 8 * (8 - std::min<size_t>(rest, 8));
+      valid_ &= (non_digits(middle) | non_digits(last)) == 0;
+      digits_ =
+          digits_ * kPowers<std::uint64_t>[rest] + value_of(middle) * 100'000'000 + value_of(last);
+      places_ += rest;
+    }
   }
 
   // `word` has up to eight characters from `text`, moved to its top.

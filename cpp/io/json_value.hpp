@@ -86,7 +86,8 @@ class JsonValue {
   }
 
   void skip(int depth = 0) {
-    if (!Decimal(spaced_token()).valid()) next_ = skip_other(*tokens_, token_, depth);
+    // Polygons are most of a data set's text, so two levels of lists are skipped in line.
+    skip_lists<2>(depth);
   }
 
   const char* start() const { return text_ + *token_; }
@@ -127,6 +128,14 @@ class JsonValue {
     }
     next_ = token + 1;
     return true;
+  }
+
+  template <int kLevels>
+  void skip_lists(int depth) {
+    if constexpr (kLevels > 0) {
+      if (items([&](JsonValue& item) { item.skip_lists<kLevels - 1>(depth + 1); })) return;
+    }
+    if (!Decimal(spaced_token()).valid()) next_ = skip_other(*tokens_, token_, depth);
   }
 
   [[gnu::noinline]] static Token skip_other(JsonTokens& tokens, Token token, int depth) {

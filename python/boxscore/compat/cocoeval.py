@@ -280,7 +280,7 @@ class COCOeval:
 
     def _cells(self) -> summary.Cells:
         if "eval" not in vars(self) and self._totals is not None:
-            return self._totals.cells
+            return self._totals
         if not self.eval:
             raise InputError("Please run accumulate() first")
         return summary.cells_of(self.eval)

@@ -150,9 +150,7 @@ class MeanAveragePrecision(Metric):
             by_class = evaluators[kind, False].compute()
             result = evaluators[kind, True].compute() if self.average == "micro" else by_class
             totals, params = self._totals(result)
-            stats = [
-                summary.value_of(totals.cells, params, *row) for row in summary.rows_of(params, 100)
-            ]
+            stats = [summary.value_of(totals, params, *row) for row in summary.rows_of(params, 100)]
             own: dict[str, Any] = {
                 n: torch.tensor([v], dtype=torch.float32) for n, v in zip(names, stats, strict=True)
             }
@@ -168,8 +166,8 @@ class MeanAveragePrecision(Metric):
                 else self._totals(by_class)[0]
             )
             for name, values in (
-                ("map", each.cells("AP", 0, -1)),
-                (f"mar_{caps[-1]}", each.cells("AR", 0, -1)[None]),
+                ("map", each("AP", 0, -1)),
+                (f"mar_{caps[-1]}", each("AR", 0, -1)[None]),
             ):
                 means = values.mean(axis=(0, 1)) if self.class_metrics else [-1]
                 own[f"{name}_per_class"] = torch.tensor(means, dtype=torch.float32)

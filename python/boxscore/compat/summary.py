@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from boxscore.arrays import Array
+from boxscore.compat.totals import Totals
 from boxscore.engine.accumulation import defined_mean
 
 # Gives the precisions ("AP") or recalls ("AR") of a size range and a cap, by their positions.
@@ -23,8 +24,9 @@ def value_of(cells: Cells, params: Any, kind: str, iou: float | None, size: str,
     values = cells(kind, ranges.index(size), caps.index(cap))
     if iou is not None:
         values = values[np.equal(params.iouThrs, iou)]
-    values = values.ravel()
-    return defined_mean(values, values > -1)
+    if values.size and isinstance(cells, Totals):  # where a class is undefined as a whole
+        return defined_mean(values, values[(0,) * (values.ndim - 1)] > -1)
+    return defined_mean(values.ravel(), values.ravel() > -1)
 
 
 def rows_of(params: Any, headline_cap: int) -> list[tuple[str, float | None, str, int]]:

@@ -76,7 +76,8 @@ class Totals:
         arranged: Array = values.reshape(shape)[self._lanes]
         return arranged
 
-    def cells(self, kind: str, size: int, cap_number: int) -> Array:
+    def __call__(self, kind: str, size: int, cap_number: int) -> Array:
+        """See `summary.Cells`."""
         caps, cap = self._grid.caps, self._grid.max_dets[cap_number]
         if kind == "AR":
             return self._on_grid(self._by_cap[caps[-1]].recall(caps.index(cap)))[..., size]
