@@ -35,7 +35,7 @@ def plot_class_ap(result: Result, ax: Any = None) -> Any:
         names[middle], values[middle] = [f"{len(names) - MOST_BARS:,} others"], [0]
     ax = axes(ax, 6, 1.3 + 0.21 * len(names))
     _bars(ax, names, values, labels)
-    mean = ax.axvline(result.map, color="black", linestyle="--", linewidth=0.8, zorder=0)
+    mean = ax.axvline(result.map, color="#a8afb7", linestyle="--", linewidth=0.8, zorder=0)
     add_legend(ax, [mean], [f"mean {result.map:.3f}"], loc="lower right")
     ax.set(xlim=(0, 1), xlabel="AP")
     set_title(
@@ -126,7 +126,7 @@ def plot_reliability(calibration: "Calibration", ax: Any = None) -> Any:
     set_title(ax, short(calibration.name) + f", {calibration.rules}")
     labels = [f"ECE {calibration.ece:.3f}", "Calibrated", "Share of predictions"]
     add_legend(
-        ax, handles[: 3 if len(table) else 2], labels[: 3 if len(table) else 2], loc="upper center"
+        ax, handles[: 3 if len(table) else 2], labels[: 3 if len(table) else 2], loc="best"
     )
     return ax
 
