@@ -154,8 +154,10 @@ class EntryWriter {
         for (size_t t = 0; t < thresholds_.size(); ++t) ignored_flags[t * found + i] = true;
       }
       if (wanted == 0) continue;
-      for (const Index& prediction : std::ranges::equal_range(matches_.predictions, found_[i])) {
-        const auto match = static_cast<size_t>(&prediction - matches_.predictions.data());
+      const auto matched = matches_.predictions;
+      auto match = size_t(std::ranges::lower_bound(matched, found_[i]) - matched.begin());
+      for (const Index prediction = found_[i];
+           match < matched.size() && matched[match] == prediction; ++match) {
         const Index object = matches_.objects[match];
         for (size_t t = 0; t < thresholds_.size(); ++t) {
           const size_t word = match * lanes_.words() + lanes_.word(thresholds_[t], range);

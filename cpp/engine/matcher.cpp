@@ -181,17 +181,19 @@ class ImageMatcher {
     const auto is_dropped = [&](size_t place) {
       const Index label = ranked_[place].tag;
       const bool verified = runs_.run_of_class()[label] != kNone || (notes_[label] & kVerified);
-      return (rules_.verified_only & !verified) | (rules_.drop_empty & !(areas_[place] > 0)) |
-             (outcomes_.scores[first_prediction_ + place] <= rules_.score_floor);
+      const bool empty = !(areas_[place] > 0);
+      const bool low = outcomes_.scores[first_prediction_ + place] <= rules_.score_floor;
+      return (rules_.verified_only & !verified) | (rules_.drop_empty & empty) | low;
     };
     const auto cell_count = static_cast<Kind>(rules_.cells.count());
     for (size_t place = 0; place < ranked_.size(); ++place) {
       const SortItem& item = ranked_[place];
-      const bool excused = (rules_.verified_only && (notes_[item.tag] & kIncomplete)) |
-                           (!predictions_.excused.empty() && predictions_.excused[item.index]);
+      const bool incomplete = rules_.verified_only && (notes_[item.tag] & kIncomplete);
+      const bool excused = !predictions_.excused.empty() && predictions_.excused[item.index];
+      const bool discounted = is_dropped(place) | incomplete | excused;
       Kind& kind = outcomes_.kinds[first_prediction_ + place];
       const auto uncounted = static_cast<Kind>(kind - kind % cell_count + rules_.cells.uncounted());
-      kind = is_dropped(place) | excused ? uncounted : kind;
+      kind = discounted ? uncounted : kind;
     }
     const Index* const end = std::remove_if(asked_.begin(), asked_.end(), is_dropped);
     asked_.resize(static_cast<size_t>(end - asked_.begin()));

@@ -30,7 +30,7 @@ def test_patch_works_where_nothing_is_installed():
     script = """
 import sys, boxscore, importlib.metadata, importlib.util
 boxscore.patch()
-sys.path.clear()
+sys.path[:] = [path for path in sys.path if "site-packages" not in path]
 import pycocotools.mask, lvis
 from faster_coco_eval import COCO, COCOeval_faster
 assert importlib.util.find_spec("pycocotools") and pycocotools.mask.iou is boxscore.mask.iou

@@ -106,11 +106,11 @@ def _with_fixes(
         1 << LOCALIZATION,
         1 << CLASSIFICATION,
     )
-    matched = np.flatnonzero(lanes != 0)
+    matched, added_slot = np.flatnonzero(lanes != 0), INDEX.type(outcomes.image_count)
     return Outcomes.of_predictions(
         layout,
-        prediction_starts=np.append(outcomes.prediction_starts, total),
-        slots=None if outcomes.slots is None else np.append(outcomes.slots, outcomes.image_count),
+        prediction_starts=np.append(outcomes.prediction_starts, INDEX.type(total)),
+        slots=None if outcomes.slots is None else np.append(outcomes.slots, added_slot),
         scores=np.append(outcomes.scores, outcomes.scores[wrong[renamed]]),
         labels=np.append(outcomes.labels, outcomes.object_labels[blame.objects[renamed]]),
         kinds=kinds,

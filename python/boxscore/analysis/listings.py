@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from boxscore.analysis.blame import BACKGROUND, CLASSIFICATION, KINDS, LOCALIZATION, Blame, Overlaps
-from boxscore.arrays import NONE, Array, ratio
+from boxscore.arrays import INDEX, NONE, Array, ratio
 from boxscore.engine.matching import HIGHEST_THRESHOLD, thresholds_of
 from boxscore.engine.outcomes import FALSE_POSITIVE, TRUE_POSITIVE
 from boxscore.result import Result
@@ -60,9 +60,8 @@ def _predictions(result: Result, places: Array) -> dict[str, Any]:
 
 
 def _class_names(result: Result, objects: Array) -> Array:
-    labels = np.append(result.outcomes.object_labels, len(result.classes)).take(
-        objects, mode="clip"
-    )
+    no_class = INDEX.type(len(result.classes))
+    labels = np.append(result.outcomes.object_labels, no_class).take(objects, mode="clip")
     names: Array = texts([*result.classes.names, None])[labels]
     return names
 

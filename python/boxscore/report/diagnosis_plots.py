@@ -125,9 +125,7 @@ def plot_reliability(calibration: "Calibration", ax: Any = None) -> Any:
     unit_square(ax, "Score", "Precision")
     set_title(ax, short(calibration.name) + f", {calibration.rules}")
     labels = [f"ECE {calibration.ece:.3f}", "Calibrated", "Share of predictions"]
-    add_legend(
-        ax, handles[: 3 if len(table) else 2], labels[: 3 if len(table) else 2], loc="best"
-    )
+    add_legend(ax, handles[: 3 if len(table) else 2], labels[: 3 if len(table) else 2], loc="best")
     return ax
 
 
