@@ -47,8 +47,10 @@ else()
   # value; they let loops with a division vectorise.
   target_compile_options(boxscore_core PUBLIC -ffp-contract=off -fno-trapping-math -fno-math-errno
                          -Wall -Wextra $<$<BOOL:${BOXSCORE_WERROR}>:-Werror>)
-  # GCC 12 warns falsely about joining strings (GCC bug 105329).
-  target_compile_options(boxscore_core PUBLIC $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+  # GCC 12 warns falsely about joining strings (GCC bug 105329), and jamming two rounds of a
+  # vectorised loop together runs it out of registers.
+  target_compile_options(boxscore_core PUBLIC
+                         "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-fno-loop-unroll-and-jam>")
 endif()
 
 file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)

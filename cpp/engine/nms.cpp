@@ -75,14 +75,11 @@ class ImageSuppressor {
   void arrange_by_class() {
     alive_.assign(ranked_.size(), everywhere());
     runs_.clear();
-    classes_.resize(ranked_.size() + 1);
-    size_t class_count = 0;
+    classes_.clear();
     for (SortItem& item : ranked_) {
       if (!rules_.by_class) item.tag = 0;
-      classes_[class_count] = item.tag;
-      class_count += ends_[item.tag]++ == 0;
+      if (ends_[item.tag]++ == 0) classes_.push_back(item.tag);
     }
-    classes_.resize(class_count);
     Index total = 0;
     for (const Index label : classes_) {
       const Index count = std::exchange(ends_[label], total);
@@ -111,23 +108,35 @@ class ImageSuppressor {
     return static_cast<Survival>((Word{1} << count) - 1);
   }
 
-  // Tries each box against those kept so far. A duplicate soon meets its match, so this is the
-  // faster way until many are kept; then it gives up.
+  // Tries a few boxes at a time against those kept so far. This is the faster way until many are
+  // kept; then it gives up.
   bool suppress_by_list(Range run) {
     const Box<T>* const boxes = &boxes_[run.begin];
     Survival* const alive = &alive_[run.begin];
     kept_.clear();
-    for (Index place = 0; place < run.size(); ++place) {
-      const BoxList::Entry entry(boxes[place]);
-      Survival left = alive[place];
-      float share = shares_[0];
-      kept_.search(entry, share, [&](Index kept) {
-        left &= ~(alive[kept] & exceeded(boxes[kept], boxes[place]));
-        share = shares_[static_cast<size_t>(std::countr_zero(left))];
-        return left != 0;
-      });
-      alive[place] = left;
-      if (left != 0 && !kept_.add(entry, place)) return false;
+    for (Index first = 0; first < run.size(); first += BoxList::kQueries) {
+      const size_t count = std::min(BoxList::kQueries, run.size() - first);
+      kept_.add_queries(Column<Box<T>>(boxes + first, count), first);
+      BoxList::Shares shares;
+      shares.fill(shares_[0]);
+BoxList::Bits dead = 0;
+      for (size_t page = 0; page < kept_.size(); page += BoxList::kPage) {
+        const BoxList::Hits hits = kept_.search(page, shares);
+        for (BoxList::Bits queries = hits.queries & ~dead; queries != 0; queries &= queries - 1) {
+          const auto query = static_cast<size_t>(std::countr_zero(queries));
+          Survival left = alive[first + query];
+          BoxList::Bits others = hits.of_query[query];
+          do {
+            const Index other = kept_.name(page + static_cast<size_t>(std::countr_zero(others)));
+            left &= ~(alive[other] & exceeded(boxes[other], boxes[first + query]));
+            others &= others - 1;
+          } while ((left != 0) & (others != 0));
+          alive[first + query] = left;
+          dead |= BoxList::Bits{left == 0} << query;
+          if (rules_.thresholds.size() > 1) shares[query] = shares_[static_cast<size_t>(std::countr_zero(left))];
+        }
+      }
+      if (!kept_.keep(~dead)) return false;
     }
     return true;
   }

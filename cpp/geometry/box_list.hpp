@@ -1,5 +1,5 @@
 // A short, growing list of boxes, searched by brute force in float32 for those that may exceed an
-// IoU with a given one. Every rounding is in favour of "may".
+// IoU with the newest few. Every rounding is in favour of "may".
 #pragma once
 
 #include <bit>
@@ -11,60 +11,92 @@ namespace boxscore {
 
 class BoxList {
  public:
-  struct Entry {
-    float x1, y1, x2, y2, area;
+  static constexpr size_t kQueries = 8, kPage = 32;
+  using Bits = std::uint32_t;
+  using Shares = std::array<float, kQueries>;
 
-    template <class T>
-    explicit Entry(const Box<T>& box)
-        : x1(-above(-box.x1)),
-          y1(-above(-box.y1)),
-          x2(above(box.x2)),
-          y2(above(box.y2)),
-          area(static_cast<float>(box.area)) {}
+  struct Hits {
+    std::array<Bits, kQueries> of_query;  // a bit for each box of the page
+    Bits queries;                       // those that have any
   };
-
-  void clear() { size_ = 0; }
-
-  // False once the list is full.
-  bool add(const Entry& box, Index name) {
-    x1_[size_] = box.x1, y1_[size_] = box.y1, x2_[size_] = box.x2, y2_[size_] = box.y2;
-    area_[size_] = box.area;
-    names_[size_] = name;
-    return ++size_ < kCapacity;
-  }
 
   // The IoU is above t where the shared area is above t / (1 + t) of the two areas together.
   static float share_for(double iou) { return static_cast<float>(kMargin * iou / (1 + iou)); }
 
-  // Calls `visit(name)` until it returns false. It may raise `share` meanwhile.
-  template <class Visit>
-  void search(const Entry& box, const float& share, Visit&& visit) const {
-    for (size_t first = 0; first < size_; first += kWidth) {
-      Mask hits = 0;
+  size_t size() const { return size_; }
+  Index name(size_t at) const { return entries_[at].name; }
+  void clear() { size_ = 0; }
+
+  // Adds at most kQueries boxes, named by number. They are the queries until `keep` is called.
+  template <class T>
+  void add_queries(Column<Box<T>> boxes, Index first_name) {
+    first_query_ = size_;
+    size_ += boxes.size();
+    for (size_t i = 0; i < boxes.size(); ++i) {
+      Entry& entry = entries_[first_query_ + i];
+      T corners[4];
+      std::memcpy(corners, &boxes[i], sizeof corners);
 #pragma GCC unroll 1
-      for (size_t i = 0; i < kWidth; ++i) {
-        const size_t at = first + i;
-        const float width = std::min(box.x2, x2_[at]) - std::max(box.x1, x1_[at]);
-        const float height = std::min(box.y2, y2_[at]) - std::max(box.y1, y1_[at]);
-        const float needed = share * std::min(box.area + area_[at], kLargestArea);
-        hits |= kBits[i] & -Mask(width >= 0) & -Mask(width * height >= needed);
+      for (size_t side = 0; side < 4; ++side) {
+        entry.reach[side] = above(kOutward[side] * corners[side]);
       }
-      hits &= static_cast<Mask>((std::uint64_t{1} << std::min(size_ - first, kWidth)) - 1);
-      for (; hits != 0; hits &= hits - 1) {
-        if (!visit(names_[first + static_cast<size_t>(std::countr_zero(hits))])) return;
-      }
+      entry.area = static_cast<float>(std::min<double>(boxes[i].area, kLargestArea));
+      entry.name = first_name + static_cast<Index>(i);
+      for (size_t side = 0; side < 4; ++side) reaches_[side][i] = entry.reach[side];
+      areas_[i] = entry.area;
     }
   }
 
+  // For each query, the boxes before it on the page that starts at `first`.
+  Hits search(size_t first, const Shares& shares) const {
+    Hits hits;
+    Bits bit = 1, found[kQueries] = {}, queries = 0;
+    for (size_t at = first, end = std::min(size_ - 1, first + kPage); at < end; ++at, bit *= 2) {
+      const Entry& other = entries_[at];
+#pragma GCC unroll 1
+      for (size_t i = 0; i < kQueries; ++i) {
+        const auto reach = [&](size_t side) { return std::min(reaches_[side][i], other.reach[side]); };
+        const float width = reach(0) + reach(2), height = reach(1) + reach(3);
+        const float surplus = width * height - shares[i] * (areas_[i] + other.area);
+        const auto signs = std::bit_cast<std::int32_t>(width) | std::bit_cast<std::int32_t>(surplus);
+        found[i] |= bit & ~Bits(signs >> 31);
+      }
+    }
+    const Bits* const earlier = &kEarlier[std::min(kQueries + first_query_ - first, kQueries + kPage)];
+#pragma GCC unroll 1
+    for (size_t i = 0; i < kQueries; ++i) {
+      const Bits own = hits.of_query[i] = found[i] & earlier[i];
+      queries |= (kEarlier[kQueries + i] + 1) & -Bits(own != 0);
+    }
+    hits.queries = queries & kEarlier[kQueries + size_ - first_query_];
+    return hits;
+  }
+
+  // Drops the queries whose bits are clear. False once the list is full.
+  bool keep(Bits kept) {
+    size_t to = first_query_;
+    for (size_t at = first_query_, end = size_; at < end; ++at, kept /= 2) {
+      entries_[to] = entries_[at];
+      to += kept & 1;
+    }
+    size_ = to;
+    return size_ + kQueries <= entries_.size();
+  }
+
  private:
-  using Mask = std::uint32_t;
-  static constexpr size_t kWidth = 32, kCapacity = 32 * kWidth;
-  static constexpr double kMargin = 0.999;
-  static constexpr float kLargestArea = 1e38f;
-  static constexpr auto kBits = [] {
-    std::array<Mask, kWidth> bits{};
-    for (size_t i = 0; i < kWidth; ++i) bits[i] = Mask{1} << i;
-    return bits;
+  struct Entry {
+    float reach[4];  // -x1, -y1, x2, y2
+    float area;
+    Index name;
+  };
+
+  static constexpr double kMargin = 0.999, kLargestArea = 1e38;
+  static constexpr double kOutward[4] = {-1, -1, 1, 1};
+  // Entry kQueries + n has the lowest n bits.
+  static constexpr auto kEarlier = [] {
+    std::array<Bits, kPage + 2 * kQueries> masks{};
+    for (size_t i = kQueries + 1; i < masks.size(); ++i) masks[i] = 2 * masks[i - 1] + 1;
+    return masks;
   }();
 
   // Not below the value, and far enough from zero that a product of two sides cannot underflow.
@@ -72,10 +104,9 @@ class BoxList {
     return static_cast<float>(value + std::abs(value) * 0x1p-22 + 1e-15);
   }
 
-  size_t size_ = 0;
-  alignas(64) float x1_[kCapacity] = {}, y1_[kCapacity] = {}, x2_[kCapacity] = {},
-                    y2_[kCapacity] = {}, area_[kCapacity] = {};
-  Index names_[kCapacity];
+  size_t size_ = 0, first_query_ = 0;
+  alignas(32) float reaches_[4][kQueries] = {}, areas_[kQueries] = {};  // of the queries
+  std::array<Entry, 32 * kPage> entries_;
 };
 
 }  // namespace boxscore
