@@ -119,7 +119,7 @@ class ImageSuppressor {
       kept_.add_queries(Column<Box<T>>(boxes + first, count), first);
       BoxList::Shares shares;
       shares.fill(shares_[0]);
-BoxList::Bits dead = 0;
+      BoxList::Bits dead = 0;
       for (size_t page = 0; page < kept_.size(); page += BoxList::kPage) {
         const BoxList::Hits hits = kept_.search(page, shares);
         for (BoxList::Bits queries = hits.queries & ~dead; queries != 0; queries &= queries - 1) {
@@ -133,7 +133,8 @@ BoxList::Bits dead = 0;
           } while ((left != 0) & (others != 0));
           alive[first + query] = left;
           dead |= BoxList::Bits{left == 0} << query;
-          if (rules_.thresholds.size() > 1) shares[query] = shares_[static_cast<size_t>(std::countr_zero(left))];
+          if (rules_.thresholds.size() > 1)
+            shares[query] = shares_[static_cast<size_t>(std::countr_zero(left))];
         }
       }
       if (!kept_.keep(~dead)) return false;

@@ -17,7 +17,7 @@ class BoxList {
 
   struct Hits {
     std::array<Bits, kQueries> of_query;  // a bit for each box of the page
-    Bits queries;                       // those that have any
+    Bits queries;                         // those that have any
   };
 
   // The IoU is above t where the shared area is above t / (1 + t) of the two areas together.
@@ -55,14 +55,18 @@ class BoxList {
       const Entry& other = entries_[at];
 #pragma GCC unroll 1
       for (size_t i = 0; i < kQueries; ++i) {
-        const auto reach = [&](size_t side) { return std::min(reaches_[side][i], other.reach[side]); };
+        const auto reach = [&](size_t side) {
+          return std::min(reaches_[side][i], other.reach[side]);
+        };
         const float width = reach(0) + reach(2), height = reach(1) + reach(3);
         const float surplus = width * height - shares[i] * (areas_[i] + other.area);
-        const auto signs = std::bit_cast<std::int32_t>(width) | std::bit_cast<std::int32_t>(surplus);
+        const auto signs =
+            std::bit_cast<std::int32_t>(width) | std::bit_cast<std::int32_t>(surplus);
         found[i] |= bit & ~Bits(signs >> 31);
       }
     }
-    const Bits* const earlier = &kEarlier[std::min(kQueries + first_query_ - first, kQueries + kPage)];
+    const Bits* const earlier =
+        &kEarlier[std::min(kQueries + first_query_ - first, kQueries + kPage)];
 #pragma GCC unroll 1
     for (size_t i = 0; i < kQueries; ++i) {
       const Bits own = hits.of_query[i] = found[i] & earlier[i];

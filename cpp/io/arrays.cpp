@@ -36,6 +36,8 @@ void encode(const IdColumn& column, Range rows, KeyTable& table, Index* codes) {
         continue;
       }
     }
+    // In a table of whole rows, this fetches the next stretch while there is work to do.
+    prefetch(values.address(std::min(row + kRowsInCache, values.rows - 1)));
     std::int64_t id = 0;
     if (is_integer) {
       std::memcpy(&id, values.address(row), sizeof id);

@@ -93,8 +93,8 @@ class XmlPicker::Scanner {
   }
   template <class Holds>
   size_t end_of(size_t at, Holds&& holds) const {
-    return static_cast<size_t>(std::find_if_not(text_.begin() + at, text_.end(), holds) -
-                               text_.begin());
+    while (at < text_.size() && holds(text_[at])) ++at;
+    return at;
   }
   template <class End>
   std::string_view until(End end, size_t length) {
@@ -175,12 +175,26 @@ class XmlPicker::Scanner {
                        in_quotes(element));
     }
     if (depth_ == kDeepestNesting) throw InputError("past the limit of 200 nested levels");
-    open_[depth_++] = {element, node};
     if (node != kNone && nodes_[node].starts_row != kNone) add_row(nodes_[node].starts_row);
+    if (peek() == '>' && read_leaf(element, node)) return;
+    open_[depth_++] = {element, node};
     for (skip_blanks(); peek() != '>' && peek() != '/'; skip_blanks()) read_attribute(node);
     if (is_field(node)) value_.clear();
     if (skip("/>")) return close();
     if (!skip(">")) refuse("expected >");
+  }
+
+  // Most elements hold plain text alone, which needs no copy and no place on the stack.
+  bool read_leaf(std::string_view element, Index node) {
+    const size_t begin = at_ + 1, end = end_of(begin, [](char c) { return c != '<' && c != '&'; });
+    const std::string_view tag = text_.substr(end, element.size() + 3);
+    if (tag.size() != element.size() + 3 || tag[0] != '<' || tag[1] != '/' || tag.back() != '>' ||
+        std::mismatch(element.begin(), element.end(), tag.begin() + 2).first != element.end()) {
+      return false;
+    }
+    at_ = end + tag.size();
+    if (is_field(node)) store(nodes_[node], element, text_.substr(begin, end - begin));
+    return true;
   }
 
   void read_attribute(Index element) {

@@ -59,6 +59,11 @@ def _is_plain(record: Mapping[str, Any], names: Sequence[str]) -> bool:
     )
 
 
+def _as_items(rows: Array) -> Array:
+    """Each row as one item, since NumPy is slow to copy many rows of four numbers."""
+    return rows if rows.ndim == 1 else rows.view((np.void, rows.itemsize * rows.shape[1]))
+
+
 class Backlog:
     def __init__(self) -> None:
         self.image_ids: dict[Key, None] = {}
@@ -120,7 +125,9 @@ class Backlog:
         given = {
             "labels": labels.take(rows.class_keys.codes),
             "image_ids": places.take(rows.image_keys.codes),
-            "boxes": rows.boxes,
+            "boxes": rows.boxes
+            if rows.boxes.strides[1] == rows.boxes.itemsize
+            else rows.boxes.copy(),
             "scores": rows.scores,
         }
         if not self.image_ids:
@@ -130,7 +137,7 @@ class Backlog:
         if end > MOST_ROWS or rows.box_format != self._box_format or not is_alike:
             return False
         for name, column in side.columns.items():
-            column[side.size : end] = given[name]
+            _as_items(column[side.size : end])[:] = _as_items(given[name])
         side.size = end
         return True
 
