@@ -1,5 +1,6 @@
 #include "geometry/rle.hpp"
 
+#include <bit>
 #include <cmath>
 
 #include "core/dispatch.hpp"
@@ -79,25 +80,32 @@ void edges_from_runs(Column<Index> runs, MaskSize size, Edges& edges) {
 }
 
 void edges_from_columns(Column<std::uint8_t> pixels, Edges& edges) {
+  constexpr size_t kWord = sizeof(std::uint64_t);
   edges.clear();
-  std::uint8_t value = 0;
-  vectorised([&] {
+  vectorised([&edges, pixels] {
+    std::uint8_t value = 0;
     for (size_t at = 0; at < pixels.size(); ++at) {
-      const std::uint64_t eight_same = value * std::uint64_t{0x0101010101010101};
-      const auto skip = [&](size_t words) {
-        for (; at + 8 * words < pixels.size(); at += 8 * words) {
+      const std::uint64_t same = value * std::uint64_t{0x0101010101010101};
+      // Passes blocks of pixels that have the value, and returns the differences in the next.
+      const auto skip = [&](size_t bytes) -> std::uint64_t {
+        for (; at + bytes < pixels.size(); at += bytes) {
           std::uint64_t differences = 0;
-#pragma GCC unroll 1
-          for (size_t i = 0; i < words; ++i) {
+#pragma GCC unroll 4
+          for (size_t i = 0; i < bytes; i += kWord) {
             std::uint64_t word;
-            std::memcpy(&word, &pixels[at + 8 * i], 8);
-            differences |= word ^ eight_same;
+            std::memcpy(&word, &pixels[at + i], kWord);
+            differences |= word ^ same;
           }
-          if (differences != 0) return;
+          if (differences != 0) return differences;
         }
+        return 0;
       };
-      skip(32), skip(4), skip(1);
-      while (at + 1 < pixels.size() && pixels[at] == value) ++at;
+      skip(16 * kWord);
+      if (const std::uint64_t differences = skip(kWord)) {
+        at += static_cast<size_t>(std::countr_zero(differences)) / 8;
+      } else {
+        while (at + 1 < pixels.size() && pixels[at] == value) ++at;
+      }
       if (std::exchange(value, pixels[at]) != pixels[at]) edges.push_back(static_cast<Index>(at));
     }
   });
@@ -131,16 +139,19 @@ std::string edges_to_text(Column<Index> edges, MaskSize size) {
   const auto run = [&](size_t i) {
     return std::int64_t{i < edges.size() ? edges[i] : pixels} - (i > 0 ? edges[i - 1] : 0);
   };
-  std::string text;
+  constexpr size_t kMostDigits = 7;  // of five bits, for a difference of 33
+  std::string text(kMostDigits * (edges.size() + 1), '0');
+  char* out = text.data();
   for (size_t i = 0; i < edges.size() + ends_in_background; ++i) {
     std::int64_t rest = run(i) - (i > 2 ? run(i - 2) : 0);
     for (bool more = true; more;) {
       const auto digit = static_cast<unsigned>(rest & kValueBits);
       rest >>= 5;
       more = rest != (digit & kSignBit ? -1 : 0);
-      text.push_back(static_cast<char>('0' + digit + (more ? kMoreBit : 0)));
+      *out++ = static_cast<char>('0' + digit + (more ? kMoreBit : 0));
     }
   }
+  text.resize(static_cast<size_t>(out - text.data()));
   return text;
 }
 

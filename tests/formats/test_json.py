@@ -105,3 +105,9 @@ def test_damaged_files(content, message, tmp_path):
     (tmp_path / "r.json").write_bytes(content)
     with pytest.raises(InputError, match=f"r.json: .*{message}"):
         boxscore.read_predictions(tmp_path / "r.json")
+
+
+def test_a_gzip_bomb_is_refused(tmp_path):
+    (tmp_path / "r.json.gz").write_bytes(gzip.compress(b" " * 2**24) * 1000)
+    with pytest.raises(InputError, match=r"r\.json\.gz: past the limit of 200 times"):
+        boxscore.read_predictions(tmp_path / "r.json.gz")

@@ -10,6 +10,8 @@ from typing import IO, Any
 from boxscore.errors import InputError, located
 from boxscore.output import PathLike
 
+MOST_EXPANSION, HARMLESS_BYTES = 200, 1 << 28
+
 # What lies beside the labels of a YOLO data set.
 SPLITS = ("val", "valid", "validation", "test", "train")
 NAME_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels", "labels.txt")
@@ -36,14 +38,22 @@ def open_binary(path: str) -> Iterator[IO[bytes]]:
             yield file
             return
         import gzip
-        import shutil
         import tempfile
         import zlib
 
         folder = stack.enter_context(tempfile.TemporaryDirectory())
         copy = stack.enter_context(open(os.path.join(folder, "copy"), "w+b"))
         try:
-            shutil.copyfileobj(gzip.GzipFile(fileobj=file) if is_zipped else file, copy, 1 << 20)
+            source = gzip.GzipFile(fileobj=file) if is_zipped else file
+            is_measurable = is_zipped and file.seekable()
+            while block := source.read(1 << 20):
+                copy.write(block)
+                if is_measurable and copy.tell() > max(
+                    MOST_EXPANSION * file.tell(), HARMLESS_BYTES
+                ):
+                    raise InputError(
+                        f"past the limit of {MOST_EXPANSION} times the compressed size"
+                    )
         except zlib.error as error:
             raise InputError(f"the compressed data is damaged ({error})") from None
         copy.seek(0)
