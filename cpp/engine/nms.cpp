@@ -103,6 +103,7 @@ class ImageSuppressor {
   // The thresholds at which `kept` suppresses `other`, if it is itself alive at them.
   Survival exceeded(const Box<T>& kept, const Box<T>& other) const {
     const double overlap = iou(kept, other, false);
+    if (rules_.thresholds.size() == 1) return overlap > rules_.thresholds[0];
     size_t count = 0;
     for (const double threshold : rules_.thresholds) count += overlap > threshold;
     return static_cast<Survival>((Word{1} << count) - 1);

@@ -50,8 +50,8 @@ class BoxList {
   // For each query, the boxes before it on the page that starts at `first`.
   Hits search(size_t first, const Shares& shares) const {
     Hits hits;
-    Bits bit = 1, found[kQueries] = {}, queries = 0;
-    for (size_t at = first, end = std::min(size_ - 1, first + kPage); at < end; ++at, bit *= 2) {
+    Bits missed[kQueries] = {}, queries = 0;
+    for (size_t at = std::min(size_ - 1, first + kPage); at-- > first;) {
       const Entry& other = entries_[at];
 #pragma GCC unroll 1
       for (size_t i = 0; i < kQueries; ++i) {
@@ -60,16 +60,15 @@ class BoxList {
         };
         const float width = reach(0) + reach(2), height = reach(1) + reach(3);
         const float surplus = width * height - shares[i] * (areas_[i] + other.area);
-        const auto signs =
-            std::bit_cast<std::int32_t>(width) | std::bit_cast<std::int32_t>(surplus);
-        found[i] |= bit & ~Bits(signs >> 31);
+        const Bits signs = std::bit_cast<Bits>(width) | std::bit_cast<Bits>(surplus);
+        missed[i] = 2 * missed[i] + (signs >> 31);
       }
     }
     const Bits* const earlier =
         &kEarlier[std::min(kQueries + first_query_ - first, kQueries + kPage)];
 #pragma GCC unroll 1
     for (size_t i = 0; i < kQueries; ++i) {
-      const Bits own = hits.of_query[i] = found[i] & earlier[i];
+      const Bits own = hits.of_query[i] = ~missed[i] & earlier[i];
       queries |= (kEarlier[kQueries + i] + 1) & -Bits(own != 0);
     }
     hits.queries = queries & kEarlier[kQueries + size_ - first_query_];
