@@ -95,13 +95,16 @@ def line(key, figures):
 
 
 def chart(results, path):
+    """Leaves out the rows that only check that no peer is faster."""
     from matplotlib.figure import Figure
 
     bars = {
         ROWS[key].title: next(iter(found.values()))
         for key, figures in results.items()
-        if (found := ratios(figures))
+        if ROWS[key].required > 1 and (found := ratios(figures))
     }
+    if not bars:
+        return
     figure = Figure(figsize=(7.5, 0.9 + 0.24 * len(bars)), layout="constrained")
     ax = figure.subplots()
     drawn = ax.barh(list(bars), np.array(list(bars.values())) - 1, left=1, color="#2a6fb0")
@@ -139,8 +142,7 @@ def main():
         print(line(key, results[key]), flush=True)
     if options.json:
         options.json.write_text(json.dumps(results, indent=1))
-    if any(map(ratios, results.values())):
-        chart(results, options.chart)
+    chart(results, options.chart)
     return any(
         ratio < ROWS[key].required
         for key, figures in results.items()

@@ -25,9 +25,8 @@ def api_of(name):
         modules = [import_module(f"pycocotools.{part}") for part in ("coco", "cocoeval")]
         return SimpleNamespace(COCO=modules[0].COCO, COCOeval=modules[1].COCOeval)
     module = import_module(LIBRARIES.get(name, name))
-    return SimpleNamespace(
-        COCO=module.COCO, COCOeval=getattr(module, "COCOeval_faster", module.COCOeval)
-    )
+    evaluator = getattr(module, "COCOeval_faster", None) or module.COCOeval
+    return SimpleNamespace(COCO=module.COCO, COCOeval=evaluator)
 
 
 def answer(stats):
