@@ -22,6 +22,31 @@ bool all_finite(const char* bytes, size_t size, Bits exponent) {
   return carries >> (8 * sizeof(Bits) - 1) == 0;
 }
 
+template <size_t kRowBytes>
+void gather(const char* from, py::ssize_t stride, size_t rows, char* to) {
+  for (size_t row = 0; row < rows; ++row) {
+    std::memcpy(to + row * kRowBytes, from + static_cast<py::ssize_t>(row) * stride, kRowBytes);
+  }
+}
+
+// Takes columns cut from a wider table too. False for any other layout.
+bool copy_rows(const py::array& array, size_t row_bytes, char* to) {
+  const auto* const from = static_cast<const char*>(array.data());
+  const auto rows = static_cast<size_t>(array.shape(0));
+  if (array.flags() & py::array::c_style) {
+    std::memcpy(to, from, rows * row_bytes);
+    return true;
+  }
+  if (array.ndim() > 1 && array.strides(1) != array.itemsize()) return false;
+  const auto copy = row_bytes == 4    ? gather<4>
+                    : row_bytes == 8  ? gather<8>
+                    : row_bytes == 16 ? gather<16>
+                    : row_bytes == 32 ? gather<32>
+                                      : nullptr;
+  if (copy != nullptr) copy(from, array.strides(0), rows, to);
+  return copy != nullptr;
+}
+
 // The number of rows, or -1 unless the record has just such an array as the column is.
 py::ssize_t copy_array(py::handle record, Target& target, size_t first_row) {
   const py::handle value = PyDict_GetItem(record.ptr(), target.name.ptr());
@@ -29,14 +54,13 @@ py::ssize_t copy_array(py::handle record, Target& target, size_t first_row) {
   const auto array = py::reinterpret_borrow<py::array>(value);
   if (array.ndim() > 0 && array.shape(0) == 0) return 0;
   const auto bytes = static_cast<size_t>(array.nbytes());
-  const bool fits =
-      array.ndim() == target.column.ndim() && array.dtype().is(target.column.dtype()) &&
-      (array.flags() & py::array::c_style) && bytes == size_t(array.shape(0)) * target.row_bytes &&
-      first_row * target.row_bytes + bytes <= size_t(target.column.nbytes());
+  const bool fits = array.ndim() == target.column.ndim() &&
+                    array.dtype().is(target.column.dtype()) &&
+                    bytes == size_t(array.shape(0)) * target.row_bytes &&
+                    first_row * target.row_bytes + bytes <= size_t(target.column.nbytes());
   if (!fits) return -1;
-  std::memcpy(static_cast<char*>(target.column.mutable_data()) + first_row * target.row_bytes,
-              array.data(), bytes);
-  return array.shape(0);
+  char* const to = static_cast<char*>(target.column.mutable_data()) + first_row * target.row_bytes;
+  return copy_rows(array, target.row_bytes, to) ? array.shape(0) : -1;
 }
 
 // The rows of each record; or None if they are not plain and finite, or there is no room.

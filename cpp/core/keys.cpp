@@ -3,18 +3,16 @@
 namespace boxscore {
 
 template <class Equal>
-KeyTable::Slot& KeyTable::slot_for(std::vector<Slot>& slots, std::int64_t integer, Equal&& equal) {
-  auto hash = static_cast<std::uint64_t>(integer) * 0x9E3779B97F4A7C15u;
-  hash = (hash ^ (hash >> 32)) * 0x9E3779B97F4A7C15u;
-  for (size_t at = hash >> 32;; ++at) {
+KeyTable::Slot& KeyTable::slot_for(Buffer<Slot>& slots, std::int64_t integer, Equal&& equal) {
+  for (size_t at = first_slot(integer);; ++at) {
     Slot& slot = slots[at & (slots.size() - 1)];
     if (slot.code == kNone || (slot.integer == integer && equal(slot.code))) return slot;
   }
 }
 
-void KeyTable::make_room(std::vector<Slot>& slots) const {
+void KeyTable::make_room(Buffer<Slot>& slots) const {
   while (keys_.size() * 3 > slots.size()) {
-    for (const Slot& old : std::exchange(slots, std::vector<Slot>(slots.size() * 4))) {
+    for (const Slot& old : std::exchange(slots, Buffer<Slot>(slots.size() * 4, {}))) {
       if (old.code != kNone) slot_for(slots, old.integer, [](Index) { return false; }) = old;
     }
   }
@@ -52,7 +50,10 @@ Index KeyTable::code_of(Key::Type type, std::string_view text) {
 
 Buffer<Index> KeyTable::adopt(const KeyTable& other) {
   Buffer<Index> codes(other.keys_.size());
-  for (size_t i = 0; i < codes.size(); ++i) codes[i] = code_of(other.keys_[i]);
+  for (size_t i = 0; i < codes.size(); ++i) {
+    if (is_large() && i + kLookAhead < codes.size()) expect(other.keys_[i + kLookAhead].integer);
+    codes[i] = code_of(other.keys_[i]);
+  }
   return codes;
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/buffer.hpp"
+#include "core/numbers.hpp"
 
 namespace boxscore {
 
@@ -36,6 +37,13 @@ class KeyTable {
     return key.type == Key::Type::kInteger ? code_of(key.integer) : code_of(key.type, key.text);
   }
 
+  // Once the table outgrows the cache, it pays to say which integer will come soon.
+  bool is_large() const { return slots_.size() > (1 << 15); }
+  void expect(std::int64_t integer) const {
+    prefetch(&slots_[first_slot(integer) & (slots_.size() - 1)]);
+  }
+  static constexpr size_t kLookAhead = 16;
+
   // The code here of each key of `other`, adding those that are new.
   Buffer<Index> adopt(const KeyTable& other);
   const std::vector<Key>& keys() const { return keys_; }
@@ -47,16 +55,20 @@ class KeyTable {
     Index code = kNone;
   };
 
+  static size_t first_slot(std::int64_t integer) {
+    const auto hash = static_cast<std::uint64_t>(integer) * 0x9E3779B97F4A7C15u;
+    return (hash ^ (hash >> 32)) * 0x9E3779B97F4A7C15u >> 32;
+  }
   Index find_or_add(std::int64_t integer);
   template <class Equal>
-  static Slot& slot_for(std::vector<Slot>& slots, std::int64_t integer, Equal&& equal);
-  void make_room(std::vector<Slot>& slots) const;
+  static Slot& slot_for(Buffer<Slot>& slots, std::int64_t integer, Equal&& equal);
+  void make_room(Buffer<Slot>& slots) const;
 
   std::vector<Key> keys_;
   std::vector<Index> small_ = std::vector<Index>(2048, kNone);  // class ids skip the hashing
-  std::vector<Slot> slots_ = std::vector<Slot>(256);
-  Slot last_;  // the rows of an image mostly come together
-  std::vector<Slot> text_slots_ = std::vector<Slot>(64);  // by the text's hash
+  Buffer<Slot> slots_{256, Slot()};
+  Slot last_;                            // the rows of an image mostly come together
+  Buffer<Slot> text_slots_{64, Slot()};  // by the text's hash
   Index last_text_ = kNone;
 };
 

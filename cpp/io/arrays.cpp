@@ -23,7 +23,11 @@ template <bool kInRuns>
 void encode(const IdColumn& column, Range rows, KeyTable& table, Index* codes) {
   const Numbers values = column.values;
   if (!values.present()) return;
-  const bool is_integer = column.is_integer;
+  const bool is_integer = column.is_integer, is_large = table.is_large();
+  const auto read = [&](size_t row, std::int64_t& id) {
+    if (is_integer) std::memcpy(&id, values.address(row), sizeof id);
+    return is_integer || to_integer(values[row], id);
+  };
   std::uint64_t previous = 0;
   Index code = 0;
   for (size_t row = rows.begin; row < rows.end; ++row) {
@@ -39,11 +43,10 @@ void encode(const IdColumn& column, Range rows, KeyTable& table, Index* codes) {
     // In a table of whole rows, this fetches the next stretch while there is work to do.
     prefetch(values.address(std::min(row + kRowsInCache, values.rows - 1)));
     std::int64_t id = 0;
-    if (is_integer) {
-      std::memcpy(&id, values.address(row), sizeof id);
-    } else if (!to_integer(values[row], id)) {
-      refuse(row, column.name, "a whole number", values[row]);
+    if (is_large && read(std::min(row + KeyTable::kLookAhead, values.rows - 1), id)) {
+      table.expect(id);
     }
+    if (!read(row, id)) refuse(row, column.name, "a whole number", values[row]);
     codes[row] = code = table.code_of(id);
   }
 }

@@ -149,3 +149,22 @@ def test_a_possible_thousands_separator_is_not_guessed(number, tmp_path):
     (tmp_path / "t.csv").write_text(f"image;label;x1;y1;x2;y2\na;cat;0;10;{number};50\n")
     with pytest.raises(InputError, match="thousands separator"):
         boxscore.read_truth(tmp_path / "t.csv")
+
+
+def test_a_truth_does_not_change_with_the_table_that_it_was_read_from():
+    boxes = np.array([[1.0, 2, 30, 40], [5, 6, 70, 80]])
+    corners = dict(zip(["x_min", "y_min", "x_max", "y_max"], boxes.T, strict=True))
+    for columns in (corners, {"box": boxes}):
+        truth = boxscore.read_truth({"image_id": [1, 2], "label": [1, 1], **columns})
+        np.testing.assert_array_equal(truth.boxes, boxes)
+        assert not np.shares_memory(truth.boxes, boxes)
+
+
+def test_many_shuffled_ids():
+    rng = np.random.default_rng(0)
+    ids = rng.choice(rng.integers(-(2**52), 2**52, 40_000), 200_000)
+    for column in (ids, ids.astype(float)):
+        table = {"image_id": column, "label": ids % 3, "box": np.ones((len(ids), 4)) * 9}
+        codes, values = boxscore.read_truth(table, threads=3).image_keys
+        assert len(values) == len(set(ids.tolist()))
+        np.testing.assert_array_equal(np.take(values, codes), ids)

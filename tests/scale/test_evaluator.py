@@ -95,6 +95,25 @@ def test_the_forms_of_a_batch():
         assert_same(evaluator.compute(), boxscore.evaluate(truth, results))
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("flat", [False, True])
+def test_batches_cut_from_a_table_that_is_then_overwritten(dtype, order, flat):
+    truth, results = random_scene(5)
+    rows = as_rows(results).astype(dtype)
+    evaluator = Evaluator(truth if flat else None, box_format="xywh")
+    for _, wanted in per_image(truth, results):
+        own = rows[rows[:, 0] == wanted["image_id"]]
+        table = np.array(own[::-1], order=order)[::-1]
+        found = {"boxes": table[:, 1:5], "scores": table[:, 5], "labels": table[:, 6].astype(int)}
+        if flat:
+            evaluator.update(image_ids=table[:, 0], **found)
+        else:
+            evaluator.update([found | {"image_id": wanted["image_id"]}], [wanted])
+        table[:] = np.nan
+    assert_same(evaluator.compute(), boxscore.evaluate(truth, rows))
+
+
 def test_images_without_ids_are_all_distinct():
     pairs = [
         tuple({n: v for n, v in side.items() if n != "image_id"} for side in pair)

@@ -140,6 +140,7 @@ def from_records(
         "columns",
         Images(ids),
         typed_ids=True,
+        borrows_boxes=True,
         image_ids=Keys(np.repeat(np.arange(len(ids), dtype=INDEX), counts), ids),
         box_format=options.box_format or options.likely_box_format or "xyxy",
         normalized=bool(options.normalized),

@@ -52,11 +52,12 @@ class ReadOptions(NamedTuple):
         images: Images | None = None,
         classes: Classes | None = None,
         typed_ids: bool = False,
+        borrows_boxes: bool = False,
         **columns: Any,
     ) -> Annotations:
         kind = Predictions if self.scored else Truth
-        if not self.scored and format in ("voc", "cvat", "text", "yolo"):
-            columns["copy"] = False  # nobody else has these arrays
+        if not self.scored:
+            columns["copy"] = borrows_boxes
         built: Annotations = kind(images=images, classes=classes, threads=self.threads, **columns)
         built.format, built.typed_ids = format, typed_ids
         return built

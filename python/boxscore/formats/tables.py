@@ -197,6 +197,7 @@ def from_roles(
         images,
         classes,
         typed_ids,
+        borrows_boxes=len(layout[0]) == 1,
         image_ids=image_keys,
         labels=class_keys,
         boxes=boxes,

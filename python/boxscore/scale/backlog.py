@@ -59,11 +59,6 @@ def _is_plain(record: Mapping[str, Any], names: Sequence[str]) -> bool:
     )
 
 
-def _as_items(rows: Array) -> Array:
-    """Each row as one item, since NumPy is slow to copy many rows of four numbers."""
-    return rows if rows.ndim == 1 else rows.view((np.void, rows.itemsize * rows.shape[1]))
-
-
 class Backlog:
     def __init__(self) -> None:
         self.image_ids: dict[Key, None] = {}
@@ -115,30 +110,27 @@ class Backlog:
             or rows.shapes.masks
         ):
             return False
-        labels = look_up(rows.class_keys.values, truth.classes.positions)
-        images = look_up(rows.image_keys.values, truth.images.positions)
-        if max(labels.max(initial=0), images.max(initial=0)) == NONE or (
-            rows.images and rows.images.has_names
-        ):
+        classes, images = rows.class_keys, rows.image_keys
+        is_known = all(map(truth.images.positions.__contains__, images.values))
+        if not is_known or (rows.images and rows.images.has_names):
             return False
-        places = np.arange(len(self.image_ids), len(self.image_ids) + len(images), dtype=INDEX)
+        labels = look_up(classes.values, truth.classes.positions)
+        if NONE in labels:
+            return False
         given = {
-            "labels": labels.take(rows.class_keys.codes),
-            "image_ids": places.take(rows.image_keys.codes),
-            "boxes": rows.boxes
-            if rows.boxes.strides[1] == rows.boxes.itemsize
-            else rows.boxes.copy(),
+            "labels": labels.take(classes.codes),
+            "image_ids": images.codes + INDEX.type(len(self.image_ids)),
+            "boxes": rows.boxes,
             "scores": rows.scores,
         }
         if not self.image_ids:
             self._sides, self._box_format = [_Side(given, list(given))], rows.box_format
-        side, end = self._sides[0], self._sides[0].size + len(rows)
-        is_alike = all(column.dtype == given[name].dtype for name, column in side.columns.items())
-        if end > MOST_ROWS or rows.box_format != self._box_format or not is_alike:
+        side = self._sides[0]
+        if rows.box_format != self._box_format:
             return False
-        for name, column in side.columns.items():
-            _as_items(column[side.size : end])[:] = _as_items(given[name])
-        side.size = end
+        if _core.copy_records([given], side.columns, side.size) is None:
+            return False
+        side.size += len(rows)
         return True
 
     def rows(self, truth: Truth, threads: int) -> Predictions:
