@@ -163,8 +163,8 @@ def test_a_truth_does_not_change_with_the_table_that_it_was_read_from():
 def test_many_shuffled_ids():
     rng = np.random.default_rng(0)
     ids = rng.choice(rng.integers(-(2**52), 2**52, 40_000), 200_000)
-    for column in (ids, ids.astype(float)):
-        table = {"image_id": column, "label": ids % 3, "box": np.ones((len(ids), 4)) * 9}
+    for given in (ids, ids.astype(float)):
+        table = {"image_id": given, "label": ids % 3, "box": np.ones((len(ids), 4)) * 9}
         codes, values = boxscore.read_truth(table, threads=3).image_keys
         assert len(values) == len(set(ids.tolist()))
         np.testing.assert_array_equal(np.take(values, codes), ids)
