@@ -121,22 +121,29 @@ class ImageSuppressor {
       BoxList::Shares shares;
       shares.fill(shares_[0]);
       BoxList::Bits dead = 0;
-      for (size_t page = 0; page < kept_.size(); page += BoxList::kPage) {
+      const auto try_page = [&](size_t page, auto only_best) {
         const BoxList::Hits hits = kept_.search(page, shares);
         for (BoxList::Bits queries = hits.queries & ~dead; queries != 0; queries &= queries - 1) {
           const auto query = static_cast<size_t>(std::countr_zero(queries));
           Survival left = alive[first + query];
           BoxList::Bits others = hits.of_query[query];
+          if (only_best && kept_.name(static_cast<size_t>(std::countr_zero(others))) >= first)
+            continue;
           do {
             const Index other = kept_.name(page + static_cast<size_t>(std::countr_zero(others)));
             left &= ~(alive[other] & exceeded(boxes[other], boxes[first + query]));
             others &= others - 1;
-          } while ((left != 0) & (others != 0));
+          } while (!only_best && (left != 0) & (others != 0));
           alive[first + query] = left;
           dead |= BoxList::Bits{left == 0} << query;
           if (rules_.thresholds.size() > 1)
             shares[query] = shares_[static_cast<size_t>(std::countr_zero(left))];
         }
+      };
+      // The best settled box nearby mostly decides the low thresholds, which narrows the search.
+      if (rules_.thresholds.size() > 1 && first > 0) try_page(0, std::true_type());
+      for (size_t page = 0; page < kept_.size(); page += BoxList::kPage) {
+        try_page(page, std::false_type());
       }
       if (!kept_.keep(~dead)) return false;
     }
