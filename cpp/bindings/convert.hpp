@@ -18,6 +18,7 @@ using namespace pybind11::literals;
 
 void bind_io(py::module_& module);
 void bind_batches(py::module_& module);
+void bind_coco_index(py::module_& module);
 void bind_text(py::module_& module);
 void bind_geometry(py::module_& module);
 void bind_masks(py::module_& module);

@@ -37,6 +37,7 @@ PYBIND11_MODULE(_core, module) {
   module.def("use_instruction_set", &use_instruction_set);
   bind_io(module);
   bind_batches(module);
+  bind_coco_index(module);
   bind_text(module);
   bind_geometry(module);
   bind_masks(module);

@@ -48,14 +48,13 @@ def _listed(ids: Any) -> Any:
 
 
 def _index(dataset: Record) -> Record:
-    annotations = dataset.get("annotations") or ()
-    by_image, by_class = defaultdict(list), defaultdict(list)
-    for annotation in annotations:
-        by_image[annotation["image_id"]].append(annotation)
-    for annotation in annotations if "categories" in dataset else ():
-        by_class[annotation["category_id"]].append(annotation["image_id"])
+    by_image: Record = defaultdict(list)
+    by_class: Record = defaultdict(list)
+    by_id = _core.index_annotations(
+        dataset.get("annotations") or (), by_image, by_class if "categories" in dataset else None
+    )
     return {
-        "anns": {annotation.get("id"): annotation for annotation in annotations},
+        "anns": by_id,
         "imgs": {image["id"]: image for image in dataset.get("images") or ()},
         "cats": {category["id"]: category for category in dataset.get("categories") or ()},
         "imgToAnns": by_image,
