@@ -97,7 +97,7 @@ def test_a_fault_deep_in_a_large_file_is_named(tmp_path, threads):
         (b'[{"image_id": 1, "category_id": 1, "score": 1}', "cut short"),
         (b"[] []", "more text"),
         (b'[{"x": ' + b"[" * 300 + b"]" * 300 + b"}]", "200 nested"),
-        (gzip.compress(b"[]" * 99)[:-9], "ended"),
+        (gzip.compress(b"[]" * 99, mtime=0)[:-9], "ended"),
         (b'{"images": []}', "expected a list of results"),
     ],
 )
