@@ -1,4 +1,5 @@
 import html
+import os
 import re
 import shutil
 import subprocess
@@ -100,6 +101,7 @@ def test_in_a_browser_without_a_network(result, tmp_path):
         ["chromium", *flags, "--dump-dom", path.as_uri()],
         capture_output=True,
         encoding="utf-8",
+        env=os.environ | {"LD_PRELOAD": ""},  # Chromium hangs under .ci/sanitized's
         timeout=120,
     ).stdout
     assert "<title>Safe</title>" in page
