@@ -1,5 +1,6 @@
 """From outcomes to precision and recall, and the caps that decide what is counted."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -105,15 +106,24 @@ def with_dataset_caps(
 ) -> Outcomes:
     """Sets each prediction's level from its rank in its class, over all images."""
     ranked, starts = outcomes.ranking(class_count, threads)
-    kinds = outcomes.kinds % np.uint16(outcomes.layout.cell_count)
+    cells = np.uint16(outcomes.layout.cell_count)
+    kinds = outcomes.kinds - outcomes.kinds // cells * cells  # NumPy vectorises // but not %
+
+    def falling(row: int) -> float:
+        return -float(outcomes.scores[row])
+
     for cap in caps:
         for label in np.flatnonzero(np.diff(starts) > cap):
             members = ranked[starts[label] : starts[label + 1]]
             if len(outcomes.rows):  # the reference breaks a tie at the cap by the input's order
-                scores = outcomes.scores[members]
-                tied = np.flatnonzero(scores == scores[cap])
-                members[tied] = members[tied][outcomes.rows[members[tied]].argsort()]
-            kinds[members[cap:]] += outcomes.layout.cell_count
+                first, end = (
+                    find(members, falling(members[cap]), key=falling)
+                    for find in (bisect_left, bisect_right)
+                )
+                tied = members[first:end]
+                tied[:] = tied[outcomes.rows[tied].argsort()]
+            past = members[cap:].astype(np.intp)
+            kinds[past] += cells
     return outcomes._replace(kinds=kinds)
 
 
