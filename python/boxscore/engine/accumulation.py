@@ -1,6 +1,5 @@
 """From outcomes to precision and recall, and the caps that decide what is counted."""
 
-from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -105,6 +104,8 @@ def with_dataset_caps(
     outcomes: Outcomes, caps: Sequence[int], class_count: int, threads: int
 ) -> Outcomes:
     """Sets each prediction's level from its rank in its class, over all images."""
+    from bisect import bisect_left, bisect_right
+
     ranked, starts = outcomes.ranking(class_count, threads)
     cells = np.uint16(outcomes.layout.cell_count)
     kinds = outcomes.kinds - outcomes.kinds // cells * cells  # NumPy vectorises // but not %

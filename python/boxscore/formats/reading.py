@@ -9,7 +9,7 @@ import numpy as np
 from boxscore.annotations import Annotations
 from boxscore.catalog import Classes
 from boxscore.errors import InputError, one_of
-from boxscore.formats import batches, coco, tables
+from boxscore.formats import coco
 from boxscore.formats.options import ReadOptions
 from boxscore.formats.shards import MOST_IN_MEMORY, Shard, find_shards, is_path
 from boxscore.keys import Keys
@@ -195,13 +195,19 @@ def _read(source: Any, options: ReadOptions, name: str) -> Annotations:
     kind = Predictions if options.scored else Truth
     if isinstance(source, kind):
         return _reinterpreted(source, options)
-    if type(source) is np.ndarray and not source.dtype.names:
-        return tables.from_rows(source, options, name)
     if isinstance(source, list) and source and isinstance(source[0], (kind, Shard)):
         parts: Any = [next(p.chunks(options)) if isinstance(p, Shard) else p for p in source]
         return kind.concatenate(parts)
     if is_path(source):
         return _read(find_shards(source, options), options, name)
+    return _read_in_memory(source, options, name)
+
+
+def _read_in_memory(source: Any, options: ReadOptions, name: str) -> Annotations:
+    from boxscore.formats import batches, tables
+
+    if type(source) is np.ndarray and not source.dtype.names:
+        return tables.from_rows(source, options, name)
     if (
         hasattr(source, "as_annotations")
         and (columns := source.as_annotations(options)) is not None

@@ -8,7 +8,7 @@ import numpy as np
 
 from boxscore.annotations import Annotations
 from boxscore.errors import InputError, located, one_of
-from boxscore.formats import coco, tables
+from boxscore.formats import coco
 from boxscore.formats.files import (
     NOT_LABELS,
     SETTINGS_FILES,
@@ -100,6 +100,8 @@ def _head(path: str) -> bytes:
 def _read_numpy(path: str, options: ReadOptions, step: int | None) -> Iterator[Annotations]:
     import zipfile
     import zlib
+
+    from boxscore.formats import tables
 
     def load(mode: Any) -> Any:
         try:
