@@ -1,3 +1,5 @@
+from collections import UserDict
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -74,3 +76,10 @@ def test_malformed_masks_are_refused(rle):
     for function in (mask.decode, mask.area, mask.toBbox):
         with pytest.raises(InputError):
             function(rle)
+
+
+def test_an_rle_may_be_any_mapping():
+    rle = UserDict(mask.encode(np.eye(4, dtype=np.uint8)))
+    for name in ("decode", "area", "toBbox"):
+        np.testing.assert_array_equal(getattr(mask, name)(rle), getattr(ORIGINAL.mask, name)(rle))
+    assert mask.iou([rle], [rle], [0]).tolist() == [[1.0]]

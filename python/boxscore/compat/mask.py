@@ -31,19 +31,19 @@ def encode(bimask: Any) -> Any:
 
 
 def decode(rleObjs: Any) -> Array:
-    if isinstance(rleObjs, dict):
+    if isinstance(rleObjs, Mapping):
         return _core.rle_decode([rleObjs])[:, :, 0]
     return _core.rle_decode(rleObjs)
 
 
 def area(rleObjs: Any) -> Any:
-    if isinstance(rleObjs, dict):
+    if isinstance(rleObjs, Mapping):
         return _core.rle_areas([rleObjs])[0]
     return _core.rle_areas(rleObjs)
 
 
 def toBbox(rleObjs: Any) -> Array:
-    if isinstance(rleObjs, dict):
+    if isinstance(rleObjs, Mapping):
         return _core.rle_boxes([rleObjs])
     return _core.rle_boxes(rleObjs).reshape(-1, 4)
 
@@ -56,7 +56,7 @@ def iou(dt: Any, gt: Any, pyiscrowd: Any) -> Any:
     """Between RLEs, or between xywh boxes. An empty side gives an empty list."""
     if not len(dt) or not len(gt):
         return []
-    if isinstance(dt[0], dict):
+    if isinstance(dt[0], Mapping):
         return _core.rle_iou(dt, gt, pyiscrowd)
     if len(dt) + len(gt) <= MOST_LISTED_BOXES:
         return _core.listed_box_iou(dt, gt, pyiscrowd)
