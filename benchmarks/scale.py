@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 import warnings
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -142,7 +143,7 @@ def tenfold(cache):
         growth[kind] = f"{runs[1]['seconds'] / runs[0]['seconds']:.1f}"
     runs = []
     for workload in (COCO, COCO.scaled(10)):
-        data = DataSet(Workload(**vars(workload) | {"polygons": False}))
+        data = DataSet(replace(workload, polygons=False))
         runs.append(
             measure(partial(boxscore.evaluate, boxscore.read_truth(data.truth()), data.rows), 5)
         )

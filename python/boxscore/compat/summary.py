@@ -26,7 +26,8 @@ def value_of(cells: Cells, params: Any, kind: str, iou: float | None, size: str,
         values = values[np.equal(params.iouThrs, iou)]
     if values.size and isinstance(cells, Totals):  # where a class is undefined as a whole
         return defined_mean(values, values[(0,) * (values.ndim - 1)] > -1)
-    return defined_mean(values.ravel(), values.ravel() > -1)
+    values = values.ravel()
+    return defined_mean(values, values > -1)
 
 
 def rows_of(params: Any, headline_cap: int) -> list[tuple[str, float | None, str, int]]:

@@ -64,20 +64,19 @@ def column_of(column: Any, name: str, is_key: bool = False) -> Any:
     numeric = (kinds.is_integer, kinds.is_floating, kinds.is_decimal, kinds.is_boolean)
     if kinds.is_null(array.type):
         return np.full(len(array), np.nan)
-    has_gaps = (
-        is_key and kinds.is_integer(array.type) and array.null_count
-    )  # floats would round ids
+    # Filling gaps with NaN needs floats, which would round ids.
+    has_gaps = is_key and kinds.is_integer(array.type) and array.null_count
     if any(is_kind(array.type) for is_kind in numeric) and not has_gaps:
         return _numbers(array)
     array = array.dictionary_encode()
     values = [v.strip() if isinstance(v, str) else v for v in array.dictionary.to_pylist()]
     indices = array.indices.cast(pa.int32())
-    codes = (_filled(indices, len(values)) if indices.null_count else _numbers(indices)).astype(
-        INDEX
-    )
-    keys = Keys(codes, [*values, ""] if indices.null_count else values)
+    if indices.null_count:
+        keys = Keys(_filled(indices, len(values)).astype(INDEX), [*values, ""])
+    else:
+        keys = Keys(_numbers(indices).astype(INDEX), values)
     is_used = np.zeros(len(keys.values), bool)
-    is_used[codes] = True
+    is_used[keys.codes] = True
     keys = keys if is_used.all() else keys.take(slice(None))
     return keys.renamed(keys.values)
 

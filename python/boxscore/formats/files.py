@@ -37,27 +37,28 @@ def open_binary(path: str) -> Iterator[IO[bytes]]:
         if not is_zipped and stat.S_ISREG(os.fstat(file.fileno()).st_mode):
             yield file
             return
-        import gzip
         import tempfile
-        import zlib
 
         folder = stack.enter_context(tempfile.TemporaryDirectory())
         copy = stack.enter_context(open(os.path.join(folder, "copy"), "w+b"))
-        try:
-            source = gzip.GzipFile(fileobj=file) if is_zipped else file
-            is_measurable = is_zipped and file.seekable()
-            while block := source.read(1 << 20):
-                copy.write(block)
-                if is_measurable and copy.tell() > max(
-                    MOST_EXPANSION * file.tell(), HARMLESS_BYTES
-                ):
-                    raise InputError(
-                        f"past the limit of {MOST_EXPANSION} times the compressed size"
-                    )
-        except zlib.error as error:
-            raise InputError(f"the compressed data is damaged ({error})") from None
+        _copy_content(file, is_zipped, copy)
         copy.seek(0)
         yield copy
+
+
+def _copy_content(file: IO[bytes], is_zipped: bool, copy: IO[bytes]) -> None:
+    import gzip
+    import zlib
+
+    source = gzip.GzipFile(fileobj=file) if is_zipped else file
+    is_measurable = is_zipped and file.seekable()
+    try:
+        while block := source.read(1 << 20):
+            copy.write(block)
+            if is_measurable and copy.tell() > max(MOST_EXPANSION * file.tell(), HARMLESS_BYTES):
+                raise InputError(f"past the limit of {MOST_EXPANSION} times the compressed size")
+    except zlib.error as error:
+        raise InputError(f"the compressed data is damaged ({error})") from None
 
 
 def read_text(path: PathLike) -> str:

@@ -131,11 +131,9 @@ class Inputs(NamedTuple):
                 )
             truth = truth.replaced(classes=classes)
         others = self.image_labels, self.image_sizes, self.hierarchy
-        return (
-            self._with_sidecars(truth)
-            if truth.images.paths or any(o is not None for o in others)
-            else truth
-        )
+        if truth.images.paths or any(other is not None for other in others):
+            truth = self._with_sidecars(truth)
+        return truth
 
     def _with_sidecars(self, truth: Truth) -> Truth:
         from boxscore.formats import sidecars

@@ -223,13 +223,9 @@ def _image_sizes(columns: Mapping[str, Any], boxes: Floats, rows: Array | None) 
         return None
     sizes = np.array([to_floats(columns[f"image_{side}"], side) for side in ("width", "height")]).T
     differences = np.abs(boxes[:100, 2:] - boxes[:100, :2] - sizes[:100])
-    return (
-        None
-        if (differences <= 1).any() and not (differences > 1).any()
-        else sizes
-        if rows is None
-        else sizes[rows]
-    )
+    if (differences <= 1).any() and not (differences > 1).any():
+        return None  # they are the boxes' own sides
+    return sizes if rows is None else sizes[rows]
 
 
 def _images(keys: Keys, file_names: Keys | None, sizes: Floats | None) -> Images:

@@ -143,15 +143,9 @@ def read_cvat(paths: list[str], options: ReadOptions, source: str) -> Annotation
 
     if len(images.texts[0].values) <= len(names):  # the first value stands for a missing one
         raise InputError(f"{source}: each <image> needs a name of its own")
-    if (
-        turned := np.fmod(
-            boxes.numbers[6],
-            180,
-            where=np.isfinite(boxes.numbers[6]),
-            out=np.zeros(len(boxes.parents)),
-        )
-        != 0
-    ).any():
+    angles = boxes.numbers[6]
+    turned = np.fmod(angles, 180, where=np.isfinite(angles), out=np.zeros(len(angles))) != 0
+    if turned.any():
         raise InputError(
             f"{where(boxes.parents[turned.argmax()])}: rotation: boxes must be upright"
         )

@@ -12,7 +12,7 @@ from boxscore import _core
 from boxscore.arrays import INDEX, NONE, Array
 from boxscore.catalog import MOST_CLASSES
 from boxscore.formats.batches import OBJECT_FIELDS, Joined
-from boxscore.keys import Key, Keys, look_up
+from boxscore.keys import Key, Keys, all_among, look_up
 from boxscore.predictions import Predictions
 from boxscore.truth import Truth
 
@@ -111,7 +111,7 @@ class Backlog:
         ):
             return False
         classes, images = rows.class_keys, rows.image_keys
-        is_known = all(map(truth.images.positions.__contains__, images.values))
+        is_known = all_among(images.values, truth.images.positions)
         if not is_known or (rows.images and rows.images.has_names):
             return False
         labels = look_up(classes.values, truth.classes.positions)
